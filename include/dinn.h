@@ -1,0 +1,221 @@
+// dinn: train neural networks on interval data, and predict intervals that are guaranteed to hold.
+//
+// A function that can fail returns a status and leaves its message in dinn_last_error(); it never
+// prints or exits. Results come first among the arguments. Functions set the floating-point mode
+// and locale that they need and give the caller's back. Freeing NULL does nothing. A backend serves
+// one thread at a time.
+#ifndef DINN_H
+#define DINN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DINN_VERSION "0.1.0"
+
+// The program's exit codes are these values.
+typedef enum {
+    DINN_OK = 0,
+    DINN_FAILED = 1,
+    DINN_BAD_INPUT = 2,
+    DINN_BLEW_UP = 3, // training diverged or its bounds are useless; a model is still returned
+} dinn_status;
+
+// Why the last call on this thread did not return DINN_OK.
+const char *dinn_last_error(void);
+
+// The real numbers from lower to upper. An infinite end means unbounded on that side.
+typedef struct {
+    double lower, upper;
+} dinn_interval;
+
+typedef enum { DINN_FLOAT32, DINN_FLOAT64 } dinn_precision;
+
+typedef enum {
+    DINN_PRODUCT_FAST,  // midpoint-radius, with an a-priori bound on rounding
+    DINN_PRODUCT_EXACT, // the endpoint hull of every term, under directed rounding
+} dinn_product;
+
+// ---- Backends ----
+
+typedef struct dinn_backend dinn_backend;
+
+// Zeroed options are the defaults.
+typedef struct {
+    const char *name;    // "auto", "cpu" or "reference"
+    const char *variant; // of "cpu": "avx512-bf16", "avx512", "avx2" or "portable"
+    int threads;
+    bool ieee_only; // when choosing a variant, pass over those that rest on a probed device model
+} dinn_backend_options;
+
+typedef struct {
+    const char *name, *variant;
+    int threads;
+    const char *basis; // what its bounds rest on: "ieee754" or "probed"
+} dinn_backend_info;
+
+// Tests the backend's arithmetic, and fails if that is wrong.
+dinn_status dinn_backend_open(dinn_backend **backend, const dinn_backend_options *options);
+void dinn_backend_close(dinn_backend *backend);
+dinn_backend_info dinn_backend_describe(const dinn_backend *backend);
+// The options that open each backend and variant of this build, best first. False past the last.
+bool dinn_backend_list(dinn_backend_options *options, size_t index);
+
+// ---- Arithmetic ----
+
+typedef enum {
+    DINN_ADD,
+    DINN_SUB,
+    DINN_MUL,
+    DINN_DIV,
+    DINN_MIN,
+    DINN_MAX,
+    DINN_SQUARE, // this and the rest take one operand
+    DINN_SQRT,
+    DINN_ABS,
+    DINN_EXP,
+    DINN_LOG,
+    DINN_TANH,
+    DINN_SIGMOID,
+    DINN_MIDPOINT, // this and the rest enclose a measure of the interval
+    DINN_RADIUS,
+    DINN_WIDTH,
+    DINN_BETA,
+} dinn_operation;
+
+// out[i] contains the operation's range over a[i] and b[i]. Operands are first rounded outward to
+// the precision. `b` is NULL for one operand; `out` may be `a` or `b`.
+dinn_status dinn_apply(dinn_interval *out, dinn_backend *backend, dinn_operation operation,
+                       dinn_precision precision, size_t count, const dinn_interval *a,
+                       const dinn_interval *b);
+
+// out (m x n) contains every product of a real matrix in a (m x k) and one in b (k x n). Row-major.
+dinn_status dinn_matmul(dinn_interval *out, dinn_backend *backend, dinn_product product,
+                        dinn_precision precision, size_t m, size_t k, size_t n,
+                        const dinn_interval *a, const dinn_interval *b);
+
+// ---- Recipes, data and models ----
+
+typedef struct dinn_recipe dinn_recipe;
+typedef struct dinn_data dinn_data;
+typedef struct dinn_model dinn_model;
+
+// Reads a YAML recipe, or starts from the defaults if `path` is NULL, and then applies settings
+// such as "stages.1.optimizer=sgd".
+dinn_status dinn_recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
+                             size_t count);
+void dinn_recipe_free(dinn_recipe *recipe);
+// The recipe's data file, or NULL.
+const char *dinn_recipe_data_file(const dinn_recipe *recipe);
+
+// Reads a text table or an HDF5 data set, keeping the rows that have every feature and target.
+dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path);
+// Reads a model's columns by the rules that it stores. Without targets, every row is kept.
+dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
+                               bool targets);
+// A few lines on what was read and what was left out.
+const char *dinn_data_summary(const dinn_data *data);
+dinn_status dinn_data_save(const dinn_data *data, const char *path);
+void dinn_data_free(dinn_data *data);
+
+dinn_status dinn_model_load(dinn_model **model, const char *path);
+dinn_status dinn_model_save(const dinn_model *model, const char *path);
+dinn_precision dinn_model_precision(const dinn_model *model);
+void dinn_model_free(dinn_model *model);
+
+// Describes a model or data set file as a JSON object, which the caller frees with free().
+dinn_status dinn_file_describe(char **json, const char *path);
+// Fails if a file could not be saved at `path`, and changes nothing. A save replaces the old file
+// only once the new one is whole.
+dinn_status dinn_file_check_writable(const char *path);
+
+// ---- Training ----
+
+typedef struct {
+    size_t stage, stages; // `stage` counts from 1
+    const char *kind, *optimizer;
+    size_t epoch, epochs; // epoch 0 is the state before the first step
+    size_t step, steps;   // within the stage
+    bool epoch_done;      // false between the reports of a long epoch
+    double seconds;       // since the stage began
+    // As of the last whole epoch, in the targets' units, on the held-out rows if there are any:
+    bool held_out;
+    dinn_interval mse;
+    double mean_width;
+    double step_milliseconds;
+    const char *ending; // why the stage ended, in its last report; otherwise NULL
+} dinn_progress;
+
+typedef void dinn_progress_callback(const dinn_progress *progress, void *context);
+
+// Runs the recipe's stages. With DINN_BLEW_UP, *model is the best that the run reached.
+dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
+                       const dinn_data *data, dinn_progress_callback *callback, void *context);
+
+typedef struct {
+    const size_t *layers; // inputs, hidden units..., outputs
+    size_t layer_count, batch;
+    dinn_precision precision;
+    dinn_product product;
+    double seconds; // spent on each kind of step
+    unsigned long long seed;
+} dinn_bench_options;
+
+// Median milliseconds per whole training step, with Adam and with I-Adam.
+typedef struct {
+    double point, enclose;
+} dinn_bench_result;
+
+dinn_status dinn_bench(dinn_bench_result *result, dinn_backend *backend,
+                       const dinn_bench_options *options);
+
+// ---- Prediction ----
+
+typedef struct {
+    dinn_precision precision; // to compute in; usually dinn_model_precision()
+    dinn_product product;
+    bool real_arithmetic; // leave out the allowance for floating-point evaluation of the model
+} dinn_predict_options;
+
+// Arrays are rows x targets, in the targets' units, and NaN in rows that could not be predicted.
+typedef struct {
+    size_t rows, targets;
+    const char *const *names;
+    const double *mid;           // the midpoint weights' output at the inputs' midpoints
+    const dinn_interval *bounds; // the enclosure
+    const char *const *status;   // per row: "ok", "unbounded" or "missing COLUMN"
+} dinn_prediction;
+
+dinn_status dinn_predict(dinn_prediction **prediction, dinn_backend *backend,
+                         const dinn_model *model, const dinn_data *data,
+                         const dinn_predict_options *options);
+// Writes comma-separated text, rounded outward, to `path` or, if that is NULL, to standard output.
+dinn_status dinn_prediction_save(const dinn_prediction *prediction, const char *path);
+void dinn_prediction_free(dinn_prediction *prediction);
+
+typedef enum { DINN_ROWS_ALL, DINN_ROWS_TRAINING, DINN_ROWS_HELD_OUT } dinn_rows;
+
+// Means over rows and targets, in the targets' units.
+typedef struct {
+    size_t rows; // 0 if the subset is empty; the rest is then 0 too
+    double midpoint_mse;
+    dinn_interval interval_mse;
+    double mean_width;
+    double targets_enclosed; // the share of targets that lie wholly inside their enclosure
+} dinn_score;
+
+// Scores a prediction of `data`, which has targets, for one target or, with DINN_EVERY_TARGET, all.
+// The training and held-out rows are empty unless `data` is what the model was trained on.
+#define DINN_EVERY_TARGET ((size_t)-1)
+dinn_status dinn_evaluate(dinn_score *score, const dinn_prediction *prediction,
+                          const dinn_model *model, const dinn_data *data, dinn_rows rows,
+                          size_t target);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,62 @@
+// The functions that catalogue.h lists: out = function(in, constants), for one element.
+#ifndef DINN_FORMULAS_MAPS_H
+#define DINN_FORMULAS_MAPS_H
+
+#include "formulas/activations.h"
+#include "formulas/catalogue.h"
+#include "formulas/optimizers.h"
+
+#define DEFINE_MAP(name, ...)                                                                      \
+    FORMULA void name(interval *out, const interval *in, const interval *k) {                      \
+        out[0] = __VA_ARGS__;                                                                      \
+    }
+
+DEFINE_MAP(copy_map, in[0])
+DEFINE_MAP(add_map, interval_add(in[0], in[1]))
+DEFINE_MAP(sub_map, interval_sub(in[0], in[1]))
+DEFINE_MAP(mul_map, interval_mul(in[0], in[1]))
+DEFINE_MAP(div_map, interval_div(in[0], in[1]))
+DEFINE_MAP(min_map, interval_min(in[0], in[1]))
+DEFINE_MAP(max_map, interval_max(in[0], in[1]))
+DEFINE_MAP(square_map, interval_square(in[0]))
+DEFINE_MAP(sqrt_map, interval_sqrt(in[0]))
+DEFINE_MAP(abs_map, interval_abs(in[0]))
+DEFINE_MAP(exp_map, interval_exp(in[0]))
+DEFINE_MAP(log_map, interval_log(in[0]))
+DEFINE_MAP(tanh_map, interval_tanh(in[0]))
+DEFINE_MAP(sigmoid_map, interval_sigmoid(in[0]))
+DEFINE_MAP(midpoint_map, interval_midpoint(in[0]))
+DEFINE_MAP(radius_map, interval_radius(in[0]))
+DEFINE_MAP(width_map, interval_width(in[0]))
+DEFINE_MAP(beta_map, interval_beta(in[0]))
+DEFINE_MAP(loosen_map, interval_loosen(in[0], k[0].hi, k[1].hi))
+
+// Forward maps z to a. Backward maps (dL/da, z, a) to dL/dz.
+#define DEFINE_ACTIVATION(X, ID, name, relative, absolute)                                         \
+    DEFINE_MAP(name##_forward, name##_value(in[0], k[0]))                                          \
+    DEFINE_MAP(name##_backward, interval_scale(name##_slope(in[1], in[2], k[0]), in[0]))
+DINN_ACTIVATIONS(DEFINE_ACTIVATION, )
+
+// The result of plain arithmetic as an interval: the whole line if it is infinite or NaN.
+DEFINE_MAP(from_real_map, interval_from_ball((ball){in[0].lo, lit(0)}))
+
+// Gives up on an interval that is at least k[0] wide.
+FORMULA void overflow_map(interval *out, const interval *in, const interval *k) {
+    out[0] = interval_choose(below(interval_width(in[0]).hi, k[0].lo), in[0], interval_entire());
+}
+
+// Maps (flag, loss) to a flag that becomes 1, and stays so, when the loss is not below k[0].
+FORMULA void guard_map(interval *out, const interval *in, const interval *k) {
+    out[0] = interval_choose(below(in[1].hi, k[0].lo), in[0], interval_point(lit(1)));
+}
+
+// Maps (prediction, target) to one term of L = 1/(2B) * sum of squares, and dL/dprediction.
+// k[0] is 1/B.
+FORMULA void squared_error_map(interval *out, const interval *in, const interval *k) {
+    interval residual = interval_sub(in[0], in[1]);
+    interval weight = interval_scale(interval_point(lit(0.5)), k[0]);
+    out[0] = interval_scale(weight, interval_square(residual));
+    out[1] = interval_scale(k[0], residual);
+}
+
+#endif

@@ -1,0 +1,135 @@
+// The public functions that compute: each enters the library's scope and hands over.
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/scope.h"
+#include "base/files.h"
+#include "bounds/predict.h"
+#include "store/store.h"
+#include "train/train.h"
+
+dinn_status dinn_backend_open(dinn_backend **backend, const dinn_backend_options *options) {
+    LIBRARY_SCOPE;
+    return backend_open(backend, options ? options : &(dinn_backend_options){0});
+}
+
+dinn_status dinn_recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
+                             size_t count) {
+    LIBRARY_SCOPE;
+    return recipe_read(recipe, path, settings, count);
+}
+
+dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path) {
+    LIBRARY_SCOPE;
+    const data_settings *settings = &recipe->data;
+    data_request request = {settings, settings->features, settings->targets, .with_targets = true,
+                            .for_training = true};
+    return data_load(data, path, &request);
+}
+
+// The recipe that a model stores, with the order that its training dates turned out to have.
+static dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model) {
+    TRY(recipe_parse(recipe, "the model's recipe", model->record.recipe));
+    for (date_order order = DATES_DAY_FIRST; order <= DATES_MONTH_FIRST; order++) {
+        if (strcmp(model->record.date_order, date_order_names[order]) == 0)
+            (*recipe)->data.date_order = order;
+    }
+    return DINN_OK;
+}
+
+static dinn_status model_columns(name_list *list, arena *memory, const scaling *columns) {
+    list->count = columns->count;
+    TAKE(memory, list->items, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i] = (recipe_name){columns->names[i], "the model"};
+    return DINN_OK;
+}
+
+static dinn_status read_by_recipe(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
+                                  const char *path, bool targets) {
+    data_request request = {.settings = &recipe->data, .with_targets = targets};
+    TRY(model_columns(&request.features, &recipe->memory, &model->input));
+    TRY(model_columns(&request.targets, &recipe->memory, &model->output));
+    return data_load(data, path, &request);
+}
+
+dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
+                               bool targets) {
+    LIBRARY_SCOPE;
+    dinn_recipe *recipe;
+    TRY(stored_recipe(&recipe, model));
+    dinn_status status = read_by_recipe(data, recipe, model, path, targets);
+    dinn_recipe_free(recipe);
+    return status;
+}
+
+dinn_status dinn_data_save(const dinn_data *data, const char *path) {
+    LIBRARY_SCOPE;
+    return data_save(data, path);
+}
+
+dinn_status dinn_model_load(dinn_model **model, const char *path) {
+    LIBRARY_SCOPE;
+    return model_load(model, path);
+}
+
+dinn_status dinn_model_save(const dinn_model *model, const char *path) {
+    LIBRARY_SCOPE;
+    return model_save(model, path);
+}
+
+dinn_status dinn_file_describe(char **json, const char *path) {
+    LIBRARY_SCOPE;
+    return file_describe(json, path);
+}
+
+dinn_status dinn_file_check_writable(const char *path) { return file_replace(path, NULL, NULL); }
+
+dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
+                       const dinn_data *data, dinn_progress_callback *callback, void *context) {
+    LIBRARY_SCOPE;
+    if (data->targets.count == 0)
+        return BAD_INPUT("%s: it was read without targets", data->path);
+    training_run run = {
+        .backend = backend, .recipe = recipe, .callback = callback, .context = context};
+    recipe_name from = recipe->model.from;
+    dinn_status status = from.text ? model_load(&run.model, from.text) : DINN_OK;
+    if (status != DINN_OK)
+        return FAIL(status, "%s: %s", from.place, dinn_last_error());
+    status = train(&run, data);
+    if (status == DINN_OK || status == DINN_BLEW_UP)
+        *model = run.model;
+    else
+        dinn_model_free(run.model);
+    return status;
+}
+
+dinn_status dinn_bench(dinn_bench_result *result, dinn_backend *backend,
+                       const dinn_bench_options *options) {
+    LIBRARY_SCOPE;
+    return bench(result, backend, options);
+}
+
+dinn_status dinn_predict(dinn_prediction **prediction, dinn_backend *backend,
+                         const dinn_model *model, const dinn_data *data,
+                         const dinn_predict_options *options) {
+    LIBRARY_SCOPE;
+    dinn_predict_options defaults = {.precision = model->precision};
+    return predict(prediction, backend, model, data, options ? options : &defaults);
+}
+
+dinn_status dinn_prediction_save(const dinn_prediction *prediction, const char *path) {
+    LIBRARY_SCOPE;
+    return prediction_save(prediction, path);
+}
+
+dinn_status dinn_evaluate(dinn_score *score, const dinn_prediction *prediction,
+                          const dinn_model *model, const dinn_data *data, dinn_rows rows,
+                          size_t target) {
+    LIBRARY_SCOPE;
+    dinn_recipe *recipe;
+    TRY(stored_recipe(&recipe, model));
+    dinn_status status = evaluate(score, prediction, model, recipe, data, rows, target);
+    dinn_recipe_free(recipe);
+    return status;
+}

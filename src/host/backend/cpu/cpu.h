@@ -1,0 +1,43 @@
+// What the cpu backend's host side and its kernels share. The files in kernels/ are compiled once
+// for each instruction set and precision.
+#ifndef DINN_CPU_CPU_H
+#define DINN_CPU_CPU_H
+
+#include "backend/backend.h"
+
+// Room for packed factors: one area for the left factor, and one per thread for the right.
+enum { CPU_LEFT_BYTES = 8 << 20, CPU_RIGHT_BYTES = 1 << 19 };
+
+typedef struct {
+    int threads;
+    bool bfloat16; // sum float32 radii on the bfloat16 units
+    char *left, *right;
+} cpu_context;
+
+typedef struct {
+    void (*product)(const cpu_context *cpu, const product_call *call);
+    void (*map)(const cpu_context *cpu, const map_call *call);
+    void (*reduce)(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine);
+} cpu_kernels;
+
+typedef void cpu_task(const void *job, size_t task, int thread);
+
+// How many threads a job of about this many processor cycles is worth.
+int cpu_threads_for(const cpu_context *cpu, size_t cycles);
+
+// Runs tasks 0 .. count - 1. A task sets the floating-point mode that it needs; each thread gets
+// its own back afterwards. No result may depend on how tasks fall to threads.
+void cpu_run(int threads, size_t count, cpu_task *task, const void *job);
+
+// The name of a kernel in the set being compiled, such as cpu_avx2_32_product.
+#define JOIN_NAME(set, name) set##_##name
+#define EXPAND_NAME(set, name) JOIN_NAME(set, name)
+#define KERNEL(name) EXPAND_NAME(KERNELS, name)
+
+#define DECLARE_KERNELS(set)                                                                       \
+    void EXPAND_NAME(set, product)(const cpu_context *cpu, const product_call *call);              \
+    void EXPAND_NAME(set, map)(const cpu_context *cpu, const map_call *call);                      \
+    void EXPAND_NAME(set, reduce)(const cpu_context *cpu, tensor out, tensor in, int axis,         \
+                                  map_id combine);
+
+#endif

@@ -1,0 +1,199 @@
+// Element-wise maps and reductions. A formula's kernel sees only runs of contiguous endpoints; an
+// operand that is strided, repeated or in ball form passes through a small buffer on the stack.
+#include "backend/cpu/cpu.h"
+#include "backend/cpu/kernels/vector.h"
+#include "base/util.h"
+#include "interval/fp_mode.h"
+
+#include "backend/forms.h"
+#include "formulas/maps.h"
+
+DECLARE_KERNELS(KERNELS)
+
+enum { RUN_LENGTH = 256, TASK_LENGTH = 4096, CYCLES_PER_OPERAND = 4 };
+
+// A real operand's two pointers are equal.
+typedef struct {
+    scalar *lo, *hi;
+} run;
+
+typedef struct {
+    _Alignas(VECTOR_BYTES) scalar lo[RUN_LENGTH], hi[RUN_LENGTH];
+} run_buffer;
+
+typedef void map_function(interval *out, const interval *in, const interval *k);
+typedef void map_kernel(const run *out, const run *in, const interval *k, size_t count);
+
+// A plain map's upper ends are copies or unused, so the compiler drops the work on them.
+FORMULA void map_runs(map_function *function, map_signature s, const run *out_runs,
+                      const run *in_runs, const interval *constants, size_t count) {
+    run out[MAP_MOST_OUTPUTS], in[MAP_MOST_INPUTS];
+    interval k[MAP_MOST_CONSTANTS], x[MAP_MOST_INPUTS], y[MAP_MOST_OUTPUTS];
+    bool plain = s.arithmetic == PLAIN;
+    UNROLLED for (int i = 0; i < s.outputs; i++) { out[i] = out_runs[i]; }
+    UNROLLED for (int i = 0; i < s.inputs; i++) { in[i] = in_runs[i]; }
+    UNROLLED for (int i = 0; i < s.constants; i++) {
+        k[i] = plain ? interval_point(constants[i].lo) : constants[i];
+    }
+    for (size_t at = 0; at < count; at += LANES) {
+        size_t lanes = size_min(LANES, count - at);
+        UNROLLED for (int i = 0; i < s.inputs; i++) {
+            x[i].lo = load_lanes(in[i].lo + at, 1, lanes);
+            x[i].hi = plain ? x[i].lo : load_lanes(in[i].hi + at, 1, lanes);
+        }
+        function(y, x, k);
+        UNROLLED for (int i = 0; i < s.outputs; i++) {
+            if (!plain)
+                store_lanes(out[i].hi + at, 1, lanes, y[i].hi);
+            store_lanes(out[i].lo + at, 1, lanes, y[i].lo);
+        }
+    }
+}
+
+#define DEFINE_KERNEL(ID, function, outputs, inputs, constants, arithmetic)                        \
+    static void kernel_##ID(const run *out, const run *in, const interval *k, size_t count) {      \
+        map_runs(function, (map_signature){outputs, inputs, constants, arithmetic}, out, in, k,    \
+                 count);                                                                           \
+    }
+DINN_MAPS(DEFINE_KERNEL)
+
+#define LIST_KERNEL(ID, function, outputs, inputs, constants, arithmetic) kernel_##ID,
+static map_kernel *const kernels[MAP_COUNT] = {DINN_MAPS(LIST_KERNEL)};
+
+static bool is_direct(const tensor *t) { return t->form != FORM_BALL && tensor_is_dense(t); }
+
+static run run_at(const tensor *t, size_t position) {
+    scalar *first = (scalar *)t->buffer + position;
+    return (run){first, first + t->plane};
+}
+
+// Copies elements first .. first + count - 1 of a tensor to or from a buffer, a row at a time.
+FORMULA void stage(const tensor *t, size_t first, size_t count, run_buffer *buffer, bool writing) {
+    size_t stride = t->stride[COLUMN], line = first / t->shape[COLUMN];
+    size_t batch = line / t->shape[ROW], row = line % t->shape[ROW];
+    size_t column = first % t->shape[COLUMN];
+    for (size_t done = 0; done < count;) {
+        size_t lanes = size_min(size_min(LANES, count - done), t->shape[COLUMN] - column);
+        run at = run_at(t, tensor_position(t, batch, row, column));
+        if (writing) {
+            interval x = interval_of(load_lanes(buffer->lo + done, 1, lanes),
+                                     load_lanes(buffer->hi + done, 1, lanes));
+            x = interval_as_planes(x, t->form);
+            store_lanes(at.hi, stride, lanes, x.hi);
+            store_lanes(at.lo, stride, lanes, x.lo);
+        } else {
+            interval x =
+                interval_of(load_lanes(at.lo, stride, lanes), load_lanes(at.hi, stride, lanes));
+            x = planes_as_interval(x, t->form);
+            store_lanes(buffer->lo + done, 1, lanes, x.lo);
+            store_lanes(buffer->hi + done, 1, lanes, x.hi);
+        }
+        done += lanes;
+        column += lanes;
+        if (column == t->shape[COLUMN]) {
+            column = 0;
+            if (++row == t->shape[ROW]) {
+                row = 0;
+                batch++;
+            }
+        }
+    }
+}
+
+OPAQUE static run stage_in(const tensor *t, size_t first, size_t count, run_buffer *buffer) {
+    stage(t, first, count, buffer, false);
+    return (run){buffer->lo, buffer->hi};
+}
+
+OPAQUE static void stage_out(const tensor *t, size_t first, size_t count, run_buffer *buffer) {
+    stage(t, first, count, buffer, true);
+}
+
+static void set_mode_for(map_id id) {
+    if (map_signatures[id].arithmetic == PLAIN)
+        fp_mode_set(FP_NEAREST_FLUSHING);
+}
+
+typedef struct {
+    const map_call *call;
+    size_t count, run_length;
+    bool direct_out[MAP_MOST_OUTPUTS], direct_in[MAP_MOST_INPUTS];
+    interval k[MAP_MOST_CONSTANTS];
+} map_job;
+
+static void map_task(const void *context, size_t task, int thread) {
+    const map_job *job = context;
+    const map_call *call = job->call;
+    map_signature s = map_signatures[call->id];
+    run_buffer out_buffers[MAP_MOST_OUTPUTS], in_buffers[MAP_MOST_INPUTS];
+    run out[MAP_MOST_OUTPUTS], in[MAP_MOST_INPUTS];
+    set_mode_for(call->id);
+    size_t end = size_min(job->count, (task + 1) * TASK_LENGTH);
+    for (size_t first = task * TASK_LENGTH; first < end; first += job->run_length) {
+        size_t count = size_min(job->run_length, end - first);
+        for (int i = 0; i < s.inputs; i++) {
+            const tensor *t = &call->in[i];
+            in[i] = job->direct_in[i] ? run_at(t, t->offset + first)
+                                      : stage_in(t, first, count, &in_buffers[i]);
+        }
+        for (int i = 0; i < s.outputs; i++) {
+            const tensor *t = &call->out[i];
+            out[i] = job->direct_out[i] ? run_at(t, t->offset + first)
+                                        : (run){out_buffers[i].lo, out_buffers[i].hi};
+        }
+        kernels[call->id](out, in, job->k, count);
+        for (int i = 0; i < s.outputs; i++) {
+            if (!job->direct_out[i])
+                stage_out(&call->out[i], first, count, &out_buffers[i]);
+        }
+    }
+}
+
+void KERNEL(map)(const cpu_context *cpu, const map_call *call) {
+    map_signature s = map_signatures[call->id];
+    map_job job;
+    job.call = call;
+    job.count = tensor_count(call->out[0]);
+    bool direct = true;
+    for (int i = 0; i < s.outputs; i++)
+        direct &= job.direct_out[i] = is_direct(&call->out[i]);
+    for (int i = 0; i < s.inputs; i++)
+        direct &= job.direct_in[i] = is_direct(&call->in[i]);
+    job.run_length = direct ? TASK_LENGTH : RUN_LENGTH;
+    for (int i = 0; i < s.constants; i++) {
+        run k = run_at(&call->constants, tensor_position(&call->constants, 0, 0, (size_t)i));
+        job.k[i] = interval_of(lit(*k.lo), lit(*k.hi));
+    }
+    size_t cycles = job.count / LANES * (size_t)(s.outputs + s.inputs) * CYCLES_PER_OPERAND;
+    cpu_run(cpu_threads_for(cpu, cycles), divide_up(job.count, TASK_LENGTH), map_task, &job);
+}
+
+typedef struct {
+    tensor out, slice; // `slice` is the first along the axis
+    size_t slices, stride;
+    map_id combine;
+} reduce_job;
+
+static void reduce_task(const void *context, size_t task, int thread) {
+    const reduce_job *job = context;
+    size_t first = task * RUN_LENGTH;
+    size_t count = size_min(RUN_LENGTH, tensor_count(job->out) - first);
+    tensor slice = job->slice;
+    bool direct = is_direct(&slice);
+    run_buffer total, next;
+    set_mode_for(job->combine);
+    run in[2] = {stage_in(&slice, first, count, &total)};
+    for (size_t i = 1; i < job->slices; i++) {
+        slice.offset += job->stride;
+        in[1] =
+            direct ? run_at(&slice, slice.offset + first) : stage_in(&slice, first, count, &next);
+        kernels[job->combine](in, in, NULL, count);
+    }
+    stage_out(&job->out, first, count, &total);
+}
+
+void KERNEL(reduce)(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine) {
+    reduce_job job = {out, tensor_slice(in, axis, 0, 1), in.shape[axis], in.stride[axis], combine};
+    int threads = cpu_threads_for(cpu, tensor_count(in) / LANES * 2 * CYCLES_PER_OPERAND);
+    cpu_run(threads, divide_up(tensor_count(out), RUN_LENGTH), reduce_task, &job);
+}

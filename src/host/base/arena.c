@@ -1,0 +1,46 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct arena_block {
+    struct arena_block *previous;
+    max_align_t items[];
+};
+
+void *arena_take(arena *memory, size_t count, size_t size) {
+    if (count > PTRDIFF_MAX / 2 / size)
+        return NULL;
+    struct arena_block *block = calloc(1, sizeof *block + count * size);
+    if (!block)
+        return NULL;
+    block->previous = memory->last;
+    memory->last = block;
+    return block->items;
+}
+
+char *arena_print(arena *memory, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = arena_take(memory, size, 1);
+    if (text) {
+        va_start(arguments, format);
+        vsnprintf(text, size, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+void arena_free(arena *memory) {
+    struct arena_block *block = memory->last;
+    memory->last = NULL;
+    while (block) {
+        struct arena_block *previous = block->previous;
+        free(block);
+        block = previous;
+    }
+}

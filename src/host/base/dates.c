@@ -1,0 +1,38 @@
+#include "base/dates.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+const char *const date_order_names[] = {"auto", "day-first", "month-first", NULL};
+
+// Three runs of up to four digits, with - / or . between them.
+static bool read_fields(int values[3], int digits[3], const char *text) {
+    for (int i = 0; i < 3; i++) {
+        if (i > 0 && (!*text || !strchr("-/.", *text++)))
+            return false;
+        for (values[i] = digits[i] = 0; isdigit((unsigned char)*text) && digits[i] < 4; digits[i]++)
+            values[i] = 10 * values[i] + (*text++ - '0');
+    }
+    return *text == '\0' || *text == ' ' || *text == 'T';
+}
+
+bool date_read(date *result, const char *text, date_order order) {
+    int values[3], digits[3];
+    if (!read_fields(values, digits, text))
+        return false;
+    int year = values[0], month = values[1], day = values[2];
+    if (digits[0] != 4) {
+        if (order == DATES_UNKNOWN || (digits[2] != 2 && digits[2] != 4))
+            return false;
+        year = digits[2] == 4 ? values[2] : values[2] + (values[2] < 69 ? 2000 : 1900);
+        month = values[order == DATES_DAY_FIRST ? 1 : 0];
+        day = values[order == DATES_DAY_FIRST ? 0 : 1];
+    }
+    struct tm calendar = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    *result = (date){(long)(timegm(&calendar) / 86400), month};
+    return calendar.tm_mon == month - 1 && calendar.tm_mday == day; // timegm carries what overflows
+}
+
+// 1 January 1970 was a Thursday. The large multiple of 7 keeps the dividend positive.
+long date_week(date d) { return (d.day + 3 + 7000000) / 7; }

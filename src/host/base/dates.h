@@ -1,0 +1,22 @@
+// Calendar dates, as tables and recipes spell them.
+#ifndef DINN_BASE_DATES_H
+#define DINN_BASE_DATES_H
+
+#include <stdbool.h>
+
+typedef enum { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST } date_order;
+
+extern const char *const date_order_names[]; // ends in NULL
+
+typedef struct {
+    long day; // since 1 January 1970
+    int month;
+} date;
+
+// Reads 2004-03-10 in any order, and 10/03/2004 or 10.3.04 in the order given. A time may follow.
+bool date_read(date *result, const char *text, date_order order);
+
+// Weeks begin on Mondays.
+long date_week(date d);
+
+#endif

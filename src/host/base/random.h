@@ -1,0 +1,19 @@
+// Counter-based random numbers: a value depends on its stream and position alone.
+#ifndef DINN_BASE_RANDOM_H
+#define DINN_BASE_RANDOM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// What a seed's numbers are for. `random_bits(seed, purpose)` is that purpose's stream.
+enum { RANDOM_SPLIT, RANDOM_WEIGHTS, RANDOM_BATCHES, RANDOM_BENCH };
+
+// The result also serves as a new stream, or as a running hash of the positions given.
+uint64_t random_bits(uint64_t stream, uint64_t position);
+// In (0, 1).
+double random_uniform(uint64_t stream, uint64_t position);
+double random_normal(uint64_t stream, uint64_t position);
+// Fills `order` with a permutation of 0 .. count - 1.
+void random_permutation(size_t *order, size_t count, uint64_t stream);
+
+#endif

@@ -1,0 +1,19 @@
+// Small helpers with no better home.
+#ifndef DINN_BASE_UTIL_H
+#define DINN_BASE_UTIL_H
+
+#include <stddef.h>
+#include <time.h>
+
+static inline size_t size_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t size_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+static inline size_t round_up(size_t a, size_t b) { return divide_up(a, b) * b; }
+
+static inline double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+#endif

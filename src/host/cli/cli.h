@@ -1,0 +1,91 @@
+// The program's command line, and its commands. It uses the library through dinn.h alone.
+#ifndef DINN_CLI_CLI_H
+#define DINN_CLI_CLI_H
+
+#include <jansson.h>
+
+#include "dinn.h"
+
+typedef enum {
+    OPTION_DATA,
+    OPTION_TARGET,
+    OPTION_TOLERANCE,
+    OPTION_SET,
+    OPTION_OUT,
+    OPTION_METHOD,
+    OPTION_REAL_ARITHMETIC,
+    OPTION_LAYERS,
+    OPTION_BATCH,
+    OPTION_SECONDS,
+    OPTION_JSON,
+    OPTION_BACKEND,
+    OPTION_VARIANT,
+    OPTION_THREADS,
+    OPTION_PRECISION,
+    OPTION_PRODUCT,
+    OPTION_SEED,
+    OPTION_QUIET,
+    OPTION_HELP,
+    OPTION_COUNT
+} option_id;
+
+// A parsed command line, and what the command has opened; main frees those.
+typedef struct {
+    const char *operands[2];
+    const char *options[OPTION_COUNT]; // the last value given, "" for a flag, or NULL
+    json_t *targets, *settings;        // every --target and --set
+    char problem[1024];                // a failure of the program's own, if not the library's
+    dinn_backend *backend;
+    dinn_recipe *recipe;
+    dinn_data *data;
+    dinn_model *model;
+    dinn_prediction *prediction;
+} invocation;
+
+typedef struct {
+    const char *name, *usage, *summary;
+    int least_operands, most_operands;
+    unsigned options; // a bit for each option_id
+    dinn_status (*run)(invocation *call);
+} command;
+
+dinn_status parse_arguments(invocation *call, const command *c, int count, char **arguments);
+void print_command_help(const command *c);
+
+__attribute__((format(printf, 2, 3))) dinn_status misuse(invocation *call, const char *format, ...);
+// These leave the value as it is if the option was not given.
+dinn_status whole_option(size_t *value, invocation *call, option_id id, size_t least, size_t most);
+dinn_status arithmetic_options(dinn_precision *precision, dinn_product *product, invocation *call);
+
+// Opens call->backend and says which it is.
+dinn_status open_backend(invocation *call, bool ieee_only);
+// Fails if --out cannot be written, or is one of these files. NULL ones are passed over.
+dinn_status check_output(invocation *call, const char *input, const char *other_input);
+// Writes to standard error, unless --quiet.
+__attribute__((format(printf, 2, 3))) void say(const invocation *call, const char *format, ...);
+// Prints and frees the value.
+void print_json(json_t *value);
+
+dinn_status run_train(invocation *call);
+dinn_status run_prepare(invocation *call);
+dinn_status run_predict(invocation *call);
+dinn_status run_evaluate(invocation *call);
+dinn_status run_info(invocation *call);
+dinn_status run_devices(invocation *call);
+dinn_status run_bench(invocation *call);
+
+// The state of the progress display. Zeroed, it is ready.
+typedef struct {
+    double shown_seconds;
+} progress_display;
+
+dinn_progress_callback show_progress;
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        dinn_status tried = (call);                                                                \
+        if (tried != DINN_OK)                                                                      \
+            return tried;                                                                          \
+    } while (0)
+
+#endif

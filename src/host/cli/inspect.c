@@ -1,0 +1,80 @@
+// The commands that describe things: info and devices.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+// Prints a value on the current line; an object in a list, or text of several lines, goes below it.
+static void print_value(json_t *value) {
+    const char *key, *text = json_string_value(value), *separator = "";
+    size_t index;
+    json_t *item;
+    if (text && strchr(text, '\n')) {
+        for (; *text; text += index + (text[index] == '\n')) {
+            index = strcspn(text, "\n");
+            printf("\n  %.*s", (int)index, text);
+        }
+    } else if (text) {
+        printf(" %s", *text ? text : "not recorded");
+    } else if (json_is_number(value)) {
+        printf(json_is_integer(value) ? " %.0f" : " %.5g", json_number_value(value));
+    } else if (json_is_null(value)) {
+        fputs(" not finite", stdout);
+    }
+    json_array_foreach (value, index, item) {
+        fputs(json_is_object(item) ? "\n " : index ? "," : "", stdout);
+        print_value(item);
+    }
+    json_object_foreach (value, key, item) {
+        printf("%s %s", separator, key);
+        print_value(item);
+        separator = ",";
+    }
+}
+
+dinn_status run_info(invocation *call) {
+    char *text;
+    TRY(dinn_file_describe(&text, call->operands[0]));
+    json_t *description = call->options[OPTION_JSON] ? NULL : json_loads(text, 0, NULL), *value;
+    const char *key;
+    if (!description)
+        puts(text);
+    json_object_foreach (description, key, value) {
+        printf("%s:", key);
+        print_value(value);
+        putchar('\n');
+    }
+    json_decref(description);
+    free(text);
+    return DINN_OK;
+}
+
+dinn_status run_devices(invocation *call) {
+    json_t *list = json_array();
+    dinn_backend_options options;
+    bool chosen = false;
+    for (size_t i = 0; dinn_backend_list(&options, i); i++) {
+        dinn_backend *backend = NULL;
+        bool ready = dinn_backend_open(&backend, &options) == DINN_OK;
+        dinn_backend_info info = ready ? dinn_backend_describe(backend) : (dinn_backend_info){0};
+        json_array_append_new(list, json_pack("{ss ss sb si ss* ss*}", "backend", options.name,
+                                              "variant", options.variant, "available", ready,
+                                              "threads", info.threads, "basis", info.basis,
+                                              "reason", ready ? NULL : dinn_last_error()));
+        if (!call->options[OPTION_JSON]) {
+            printf("%-10s %-12s ", options.name, options.variant);
+            if (ready)
+                printf("ready; threads: %d; basis: %s%s\n", info.threads, info.basis,
+                       chosen ? "" : "; the default for training");
+            else
+                printf("unavailable: %s\n", dinn_last_error());
+        }
+        chosen = chosen || ready;
+        dinn_backend_close(backend);
+    }
+    if (call->options[OPTION_JSON])
+        print_json(json_incref(list));
+    json_decref(list);
+    return DINN_OK;
+}

@@ -1,0 +1,83 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+#define WITH(id) (1U << OPTION_##id)
+#define DEVICE                                                                                     \
+    (WITH(BACKEND) | WITH(VARIANT) | WITH(THREADS) | WITH(PRECISION) | WITH(PRODUCT) |             \
+     WITH(SEED) | WITH(QUIET))
+#define RECIPE (WITH(DATA) | WITH(TARGET) | WITH(TOLERANCE) | WITH(SET) | WITH(OUT) | WITH(QUIET))
+#define BOUNDS (DEVICE | WITH(METHOD) | WITH(REAL_ARITHMETIC))
+
+static const command commands[] = {
+    {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1, RECIPE | DEVICE,
+     run_train},
+    {"predict", "MODEL DATA", "Print guaranteed bounds for each row", 2, 2, BOUNDS | WITH(OUT),
+     run_predict},
+    {"evaluate", "MODEL DATA", "Score a model against known targets", 2, 2, BOUNDS | WITH(JSON),
+     run_evaluate},
+    {"prepare", "[RECIPE] [--data FILE] --out DATA", "Save a table's intervals as an HDF5 data set",
+     0, 1, RECIPE, run_prepare},
+    {"info", "FILE", "Describe a model or a data set", 1, 1, WITH(JSON), run_info},
+    {"devices", "", "List the backends and whether they run here", 0, 0, WITH(JSON), run_devices},
+    {"bench", "[--layers 7,500,500,500,1] [--batch 256]", "Time training steps", 0, 0,
+     DEVICE | WITH(LAYERS) | WITH(BATCH) | WITH(SECONDS) | WITH(JSON), run_bench},
+    {0},
+};
+
+static void print_overview(FILE *to) {
+    fputs("dinn trains neural networks on interval data, and predicts guaranteed bounds.\n\n"
+          "Usage: dinn COMMAND [OPTIONS]\n\n",
+          to);
+    for (const command *c = commands; c->name; c++)
+        fprintf(to, "  %-10s%s\n", c->name, c->summary);
+    fputs("\n`dinn COMMAND --help` lists a command's options, and `dinn --version` the version.\n",
+          to);
+}
+
+static dinn_status dispatch(invocation *call, int count, char **arguments) {
+    const char *name = arguments[0];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_overview(stdout);
+        return DINN_OK;
+    }
+    if (strcmp(name, "--version") == 0) {
+        puts("dinn " DINN_VERSION);
+        return DINN_OK;
+    }
+    for (const command *c = commands; c->name; c++) {
+        if (strcmp(name, c->name) != 0)
+            continue;
+        TRY(parse_arguments(call, c, count, arguments));
+        if (!call->options[OPTION_HELP])
+            return c->run(call);
+        print_command_help(c);
+        return DINN_OK;
+    }
+    return misuse(call, "unknown command '%s'; `dinn --help` lists them", name);
+}
+
+int main(int count, char **arguments) {
+    if (count < 2) {
+        print_overview(stderr);
+        return DINN_BAD_INPUT;
+    }
+    invocation call = {.targets = json_array(), .settings = json_array()};
+    dinn_status status = dispatch(&call, count - 1, arguments + 1);
+    if (status != DINN_OK) {
+        fprintf(stderr, "dinn: %s\n", *call.problem ? call.problem : dinn_last_error());
+    } else if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "dinn: standard output: %s\n", strerror(errno));
+        status = DINN_FAILED;
+    }
+    dinn_prediction_free(call.prediction);
+    dinn_model_free(call.model);
+    dinn_data_free(call.data);
+    dinn_recipe_free(call.recipe);
+    dinn_backend_close(call.backend);
+    json_decref(call.targets);
+    json_decref(call.settings);
+    return (int)status;
+}

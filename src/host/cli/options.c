@@ -1,0 +1,162 @@
+// Parsing options, and the few steps that several commands share.
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+
+enum { FIRST_OPTION_CODE = 256 };
+
+static const struct {
+    const char *name, *value, *help;
+} options[OPTION_COUNT] = {
+    [OPTION_DATA] = {"data", "FILE", "a text table or HDF5 data set, in place of data.file"},
+    [OPTION_TARGET] = {"target", "COLUMN", "the column to predict; repeat it for several"},
+    [OPTION_TOLERANCE] = {"tolerance", "SIZE", "every feature's half-width, such as 1% or 0.5"},
+    [OPTION_SET] = {"set", "KEY=VALUE", "change the recipe, such as stages.1.optimizer=sgd"},
+    [OPTION_OUT] = {"out", "FILE", "the file to write"},
+    [OPTION_METHOD] = {"method", "box", "how bounds are propagated"},
+    [OPTION_REAL_ARITHMETIC] = {"real-arithmetic", NULL,
+                                "bound the exact output only, not floating-point ones"},
+    [OPTION_LAYERS] = {"layers", "N,N,...", "the numbers of inputs, hidden units and outputs"},
+    [OPTION_BATCH] = {"batch", "N", "rows per step"},
+    [OPTION_SECONDS] = {"seconds", "S", "time spent on each kind of step (default 2)"},
+    [OPTION_JSON] = {"json", NULL, "print JSON"},
+    [OPTION_BACKEND] = {"backend", "NAME", "auto, cpu or reference"},
+    [OPTION_VARIANT] = {"variant", "NAME", "of cpu: avx512-bf16, avx512, avx2 or portable"},
+    [OPTION_THREADS] = {"threads", "N", "default: every core"},
+    [OPTION_PRECISION] = {"precision", "NAME", "float32 or float64"},
+    [OPTION_PRODUCT] = {"product", "NAME", "fast (default) or exact"},
+    [OPTION_SEED] = {"seed", "N", "of the random numbers, where there are any"},
+    [OPTION_QUIET] = {"quiet", NULL, "no messages but errors"},
+    [OPTION_HELP] = {"help", NULL, "show this"},
+};
+
+static bool accepts(const command *c, int id) {
+    return id == OPTION_HELP || (c->options >> id & 1);
+}
+
+void print_command_help(const command *c) {
+    printf("%s.\n\nUsage: dinn %s %s\n\n", c->summary, c->name, c->usage);
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        if (accepts(c, id))
+            printf("  --%s %-*s %s\n", options[id].name, 19 - (int)strlen(options[id].name),
+                   options[id].value ? options[id].value : "", options[id].help);
+    }
+}
+
+dinn_status misuse(invocation *call, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call->problem, sizeof call->problem, format, arguments);
+    va_end(arguments);
+    return DINN_BAD_INPUT;
+}
+
+void say(const invocation *call, const char *format, ...) {
+    if (call->options[OPTION_QUIET])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+}
+
+void print_json(json_t *value) {
+    json_dumpf(value, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(value);
+}
+
+static dinn_status take_option(invocation *call, option_id id, const char *value) {
+    call->options[id] = value ? value : "";
+    json_t *list = id == OPTION_TARGET ? call->targets : id == OPTION_SET ? call->settings : NULL;
+    if (list && json_array_append_new(list, json_string(value)) != 0)
+        return misuse(call, "the value of --%s is not UTF-8", options[id].name);
+    return DINN_OK;
+}
+
+dinn_status parse_arguments(invocation *call, const command *c, int count, char **arguments) {
+    struct option known[OPTION_COUNT + 1] = {0};
+    for (int id = 0, used = 0; id < OPTION_COUNT; id++) {
+        if (accepts(c, id))
+            known[used++] = (struct option){options[id].name, options[id].value != NULL, NULL,
+                                            FIRST_OPTION_CODE + id};
+    }
+    for (int code; (code = getopt_long(count, arguments, ":h", known, NULL)) != -1;) {
+        if (code == ':')
+            return misuse(call, "%s needs a value", arguments[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
+            return misuse(call, "%s has no option -%c; see `dinn %s --help`", c->name, optopt,
+                          c->name);
+        if (code == '?')
+            return misuse(call, "%s has no option %s; see `dinn %s --help`", c->name,
+                          arguments[optind - 1], c->name);
+        TRY(take_option(call, code == 'h' ? OPTION_HELP : code - FIRST_OPTION_CODE, optarg));
+    }
+    if (call->options[OPTION_HELP])
+        return DINN_OK;
+    if (count - optind < c->least_operands || count - optind > c->most_operands)
+        return misuse(call, "usage: dinn %s %s", c->name, c->usage);
+    for (int i = optind; i < count; i++)
+        call->operands[i - optind] = arguments[i];
+    return DINN_OK;
+}
+
+dinn_status whole_option(size_t *value, invocation *call, option_id id, size_t least, size_t most) {
+    const char *text = call->options[id];
+    if (!text)
+        return DINN_OK;
+    *value = strtoull(text, NULL, 10);
+    if (*text && !text[strspn(text, "0123456789")] && least <= *value && *value <= most)
+        return DINN_OK;
+    return misuse(call, "--%s takes a whole number from %zu to %zu, not '%s'", options[id].name,
+                  least, most, text);
+}
+
+static dinn_status either_option(int *index, invocation *call, option_id id, const char *first,
+                                 const char *second) {
+    const char *text = call->options[id];
+    if (text && strcmp(text, first) != 0 && strcmp(text, second) != 0)
+        return misuse(call, "--%s takes %s or %s, not '%s'", options[id].name, first, second, text);
+    if (text)
+        *index = strcmp(text, second) == 0;
+    return DINN_OK;
+}
+
+dinn_status arithmetic_options(dinn_precision *precision, dinn_product *product, invocation *call) {
+    int wide = (int)*precision, exact = (int)*product;
+    TRY(either_option(&wide, call, OPTION_PRECISION, "float32", "float64"));
+    TRY(either_option(&exact, call, OPTION_PRODUCT, "fast", "exact"));
+    *precision = wide;
+    *product = exact;
+    return DINN_OK;
+}
+
+dinn_status open_backend(invocation *call, bool ieee_only) {
+    size_t threads = 0;
+    TRY(whole_option(&threads, call, OPTION_THREADS, 1, 1024));
+    dinn_backend_options wanted = {call->options[OPTION_BACKEND], call->options[OPTION_VARIANT],
+                                   (int)threads, ieee_only};
+    TRY(dinn_backend_open(&call->backend, &wanted));
+    dinn_backend_info info = dinn_backend_describe(call->backend);
+    say(call, "backend: %s (%s), %d thread%s\n", info.name, info.variant, info.threads,
+        info.threads == 1 ? "" : "s");
+    return DINN_OK;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+dinn_status check_output(invocation *call, const char *input, const char *other_input) {
+    const char *out = call->options[OPTION_OUT];
+    if (is_same_file(out, input) || is_same_file(out, other_input))
+        return misuse(call, "--out %s is also an input, and would be lost", out);
+    return dinn_file_check_writable(out);
+}

@@ -1,0 +1,130 @@
+#include "data/cells.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "interval/decimal.h"
+
+static const char *const missing_words[] = {"", "NA", "N/A", "#N/A", "NaN", "null", "?"};
+
+dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
+                       const data_settings *settings) {
+    *cells = (cell_reader){.t = t, .settings = settings};
+    TAKE(memory, cells->sentinels, settings->missing.count);
+    for (size_t i = 0; i < settings->missing.count; i++) {
+        if (!decimal_read(&cells->sentinels[i], settings->missing.items[i].text))
+            cells->sentinels[i] = MISSING_SPAN;
+    }
+    return DINN_OK;
+}
+
+static bool is_missing_word(const cell_reader *cells, const char *text) {
+    for (size_t i = 0; i < COUNT_OF(missing_words); i++) {
+        if (strcasecmp(text, missing_words[i]) == 0)
+            return true;
+    }
+    for (size_t i = 0; i < cells->settings->missing.count; i++) {
+        if (strcmp(text, cells->settings->missing.items[i].text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool could_be_thousands(const char *text, const char *mark) {
+    text += *text == '-' || *text == '+';
+    return mark > text && mark - text <= 3 && *text != '0' && strspn(mark + 1, "0123456789") == 3 &&
+           mark[4] == '\0';
+}
+
+static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, const char *text) {
+    const char *mark = strpbrk(text, ".,");
+    if (!mark)
+        return DINN_OK;
+    const table *t = cells->t;
+    if (cells->settings->decimal && *mark != cells->settings->decimal)
+        return BAD_CELL(t, row, column, "'%s' does not use the decimal mark in data.decimal", text);
+    if (!cells->mark) {
+        cells->mark = *mark;
+        cells->mark_row = row;
+        cells->mark_column = column;
+    } else if (*mark != cells->mark) {
+        return BAD_CELL(t, row, column,
+                        "'%s' and '%s' on line %zu have different decimal marks; save the table "
+                        "with one mark and no thousands separators",
+                        text, table_cell(t, cells->mark_row, cells->mark_column),
+                        t->lines[cells->mark_row]);
+    }
+    cells->mark_is_certain = cells->mark_is_certain || !could_be_thousands(text, mark);
+    return DINN_OK;
+}
+
+dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column) {
+    const char *text = table_cell(cells->t, row, column);
+    if (!decimal_read(value, text)) {
+        *value = MISSING_SPAN;
+        if (is_missing_word(cells, text))
+            return DINN_OK;
+        return BAD_CELL(cells->t, row, column,
+                        "'%.60s' is not a number; if it marks a missing value list it in "
+                        "data.missing, and if the column is not wanted list the others in "
+                        "data.features",
+                        text);
+    }
+    for (size_t i = 0; i < cells->settings->missing.count; i++) {
+        if (value->lower == cells->sentinels[i].lower && value->upper == cells->sentinels[i].upper)
+            *value = MISSING_SPAN;
+    }
+    return note_mark(cells, row, column, text);
+}
+
+// A point is a decimal mark unless semicolons show that the file comes from where it need not be.
+dinn_status cells_check_marks(const cell_reader *cells) {
+    bool doubtful = cells->mark == ',' || (cells->mark == '.' && cells->t->separator == ';');
+    if (!doubtful || cells->mark_is_certain || cells->settings->decimal)
+        return DINN_OK;
+    return BAD_CELL(cells->t, cells->mark_row, cells->mark_column,
+                    "'%s' could be a fraction or thousands; set data.decimal to %s if it is a "
+                    "fraction, or save the table without thousands separators",
+                    table_cell(cells->t, cells->mark_row, cells->mark_column),
+                    cells->mark == ',' ? "comma" : "point");
+}
+
+// The first row that cannot be read in this order, or the number of rows.
+static size_t read_dates(date *dates, const cell_reader *cells, size_t column, date_order order) {
+    const table *t = cells->t;
+    for (size_t row = 0; row < t->rows; row++) {
+        const char *text = table_cell(t, row, column);
+        if (row > 0 && strcmp(text, table_cell(t, row - 1, column)) == 0)
+            dates[row] = dates[row - 1];
+        else if (is_missing_word(cells, text))
+            dates[row] = (date){0};
+        else if (!date_read(&dates[row], text, order))
+            return row;
+    }
+    return t->rows;
+}
+
+dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column) {
+    const table *t = cells->t;
+    size_t first_doubtful = read_dates(dates, cells, column, DATES_UNKNOWN);
+    if (first_doubtful == t->rows)
+        return DINN_OK;
+    size_t day_first = read_dates(dates, cells, column, DATES_DAY_FIRST);
+    size_t month_first = read_dates(dates, cells, column, DATES_MONTH_FIRST);
+    size_t furthest = day_first > month_first ? day_first : month_first;
+    if (furthest < t->rows)
+        return BAD_CELL(t, furthest, column,
+                        "'%.60s' is not a date such as 2004-03-31, or 31/03/2004 in the order of "
+                        "the rows above",
+                        table_cell(t, furthest, column));
+    if (day_first != month_first)
+        *order = day_first == t->rows ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+    if (*order == DATES_UNKNOWN)
+        return BAD_CELL(t, first_doubtful, column,
+                        "'%.60s' could have the day or the month first; set data.date_order to "
+                        "day-first or month-first",
+                        table_cell(t, first_doubtful, column));
+    read_dates(dates, cells, column, *order);
+    return DINN_OK;
+}

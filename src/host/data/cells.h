@@ -1,0 +1,27 @@
+// Numbers and dates from a table's cells. Where a spelling could mean two things, the rest of the
+// file or the recipe must settle it.
+#ifndef DINN_DATA_CELLS_H
+#define DINN_DATA_CELLS_H
+
+#include "data/data.h"
+#include "data/table.h"
+
+typedef struct {
+    const table *t;
+    const data_settings *settings;
+    span *sentinels; // the recipe's missing values as numbers; NaN for those that are text
+    char mark;       // the decimal mark met so far, or 0
+    bool mark_is_certain;
+    size_t mark_row, mark_column; // where it was first met
+} cell_reader;
+
+dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
+                       const data_settings *settings);
+// A missing cell gives MISSING_SPAN.
+dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);
+// Fails if every number with a mark could be read as thousands, like 1,234.
+dinn_status cells_check_marks(const cell_reader *cells);
+// A missing date has month 0. `order` comes in as the tie-break, and goes out as what was used.
+dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column);
+
+#endif

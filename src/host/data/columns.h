@@ -1,0 +1,25 @@
+// Which of a table's columns give each feature and target.
+#ifndef DINN_DATA_COLUMNS_H
+#define DINN_DATA_COLUMNS_H
+
+#include "data/data.h"
+#include "data/table.h"
+
+#define NO_COLUMN ((size_t)-1)
+
+// A reading has lower == upper, and takes its uncertainty from the rules.
+typedef struct {
+    const char *name;
+    size_t lower, upper;
+} column_source;
+
+typedef struct {
+    size_t features, targets;
+    column_source *sources; // the features, then the targets
+    size_t date;
+} column_plan;
+
+dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
+                         const data_request *request);
+
+#endif

@@ -1,0 +1,55 @@
+// Interval features and targets in raw units.
+#ifndef DINN_DATA_DATA_H
+#define DINN_DATA_DATA_H
+
+#include "interval/span.h"
+#include "recipe/recipe.h"
+
+// `values` is rows x count. A missing value has NaN ends.
+typedef struct {
+    size_t count;
+    const char **names;
+    span *values;
+} column_set;
+
+struct dinn_data {
+    arena memory;
+    const char *path, *summary;
+    size_t rows;
+    column_set features, targets;
+    double *source_row;    // each row's number among the file's data rows, from 1
+    double *week;          // counted from the earliest row's, NaN if unknown; NULL with no dates
+    date_order date_order; // as the file's dates were read
+};
+
+// What to read. Empty lists of names mean the file's own choice, where it has one.
+typedef struct {
+    const data_settings *settings;
+    name_list features, targets;
+    bool with_targets; // and then only complete rows are kept
+    bool for_training; // the recipe's date column, and those that its rules name, must exist
+} data_request;
+
+#define MISSING_SPAN ((span){NAN, NAN})
+
+// The name of the row's first missing feature or target, or NULL.
+const char *data_missing_column(const dinn_data *data, size_t row);
+// Drops the incomplete rows, and says so in the summary.
+dinn_status data_keep_complete(dinn_data *data, bool needs_week);
+PRINTF_LIKE(2) dinn_status data_note(dinn_data *data, const char *format, ...);
+
+// Changes when any number or week does.
+uint64_t data_digest(const dinn_data *data);
+
+// Some of a data set's rows, in order.
+typedef struct {
+    size_t count;
+    size_t *rows;
+} row_set;
+
+dinn_status data_split(row_set *training, row_set *held_out, arena *memory, const dinn_data *data,
+                       split_settings split, uint64_t seed);
+// Copies those rows' values.
+dinn_status data_select(span **values, arena *memory, const column_set *columns, row_set rows);
+
+#endif

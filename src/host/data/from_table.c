@@ -1,0 +1,150 @@
+#include "data/from_table.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "data/cells.h"
+#include "data/columns.h"
+
+typedef struct {
+    dinn_data *data;
+    const data_settings *settings;
+    arena scratch;
+    table t;
+    column_plan plan;
+    cell_reader cells;
+    date *dates;   // per row; month 0 where unknown
+    bool *applies; // sources x rules: whether the rule names that column
+} conversion;
+
+static bool rule_names(const uncertainty_rule *rule, const char *name, bool is_feature) {
+    for (size_t i = 0; i < rule->columns.count; i++) {
+        if (strcmp(rule->columns.items[i].text, name) == 0)
+            return true;
+    }
+    return rule->columns.count == 0 && is_feature;
+}
+
+// The last rule that applies decides. With no date, any dated rule might, so their hull is taken.
+static span uncertain_reading(const conversion *c, size_t source, date when, span reading) {
+    span result = reading;
+    for (size_t r = c->settings->rule_count; r-- > 0;) {
+        const uncertainty_rule *rule = &c->settings->rules[r];
+        bool unsure = rule->dated && when.month == 0;
+        bool in_period = (rule->months >> when.month & 1) && rule->first_day <= when.day &&
+                         when.day <= rule->last_day;
+        if (!c->applies[source * c->settings->rule_count + r] ||
+            (rule->dated && !unsure && !in_period))
+            continue;
+        result = span_hull(result, span_loosen(reading, rule->relative, rule->offset));
+        if (!unsure)
+            break;
+    }
+    return result;
+}
+
+static dinn_status read_value(span *value, conversion *c, size_t row, size_t index) {
+    column_source source = c->plan.sources[index];
+    span lower, upper;
+    TRY(cells_number(&lower, &c->cells, row, source.lower));
+    if (source.lower == source.upper) {
+        *value = isnan(lower.lower) ? lower : uncertain_reading(c, index, c->dates[row], lower);
+        return DINN_OK;
+    }
+    TRY(cells_number(&upper, &c->cells, row, source.upper));
+    if (lower.lower > upper.lower || lower.upper > upper.upper)
+        return BAD_CELL(&c->t, row, source.lower, "the lower end %s is above the upper end %s",
+                        table_cell(&c->t, row, source.lower), table_cell(&c->t, row, source.upper));
+    bool missing = isnan(lower.lower) || isnan(upper.upper);
+    *value = missing ? MISSING_SPAN : (span){lower.lower, upper.upper};
+    return DINN_OK;
+}
+
+static dinn_status start_columns(column_set *set, conversion *c, size_t first, size_t count) {
+    dinn_data *data = c->data;
+    size_t rules = c->settings->rule_count;
+    set->count = count;
+    TAKE(&data->memory, set->names, count);
+    TAKE(&data->memory, set->values, data->rows * count);
+    for (size_t i = 0; i < count; i++) {
+        KEEP(set->names[i], arena_print(&data->memory, "%s", c->plan.sources[first + i].name));
+        for (size_t r = 0; r < rules; r++)
+            c->applies[(first + i) * rules + r] =
+                rule_names(&c->settings->rules[r], set->names[i], set == &data->features);
+    }
+    return DINN_OK;
+}
+
+static dinn_status read_weeks(conversion *c) {
+    dinn_data *data = c->data;
+    date_order tie_break = data->date_order;
+    TRY(cells_dates(c->dates, &data->date_order, &c->cells, c->plan.date));
+    if (tie_break != DATES_UNKNOWN && tie_break != data->date_order)
+        TRY(data_note(data, "  dates read %s, the only order that fits them",
+                      date_order_names[data->date_order]));
+    long first = LONG_MAX;
+    for (size_t row = 0; row < data->rows; row++) {
+        if (c->dates[row].month && date_week(c->dates[row]) < first)
+            first = date_week(c->dates[row]);
+    }
+    TAKE(&data->memory, data->week, data->rows);
+    for (size_t row = 0; row < data->rows; row++)
+        data->week[row] = c->dates[row].month ? (double)(date_week(c->dates[row]) - first) : NAN;
+    return DINN_OK;
+}
+
+static dinn_status note_uncertainty(const conversion *c) {
+    size_t exact = 0, undated = 0;
+    bool dated = false;
+    for (size_t i = 0; i < c->plan.features + c->plan.targets; i++) {
+        bool ruled = false, reading = c->plan.sources[i].lower == c->plan.sources[i].upper;
+        for (size_t r = 0; reading && r < c->settings->rule_count; r++) {
+            bool applies = c->applies[i * c->settings->rule_count + r];
+            ruled = ruled || applies;
+            dated = dated || (applies && c->settings->rules[r].dated);
+        }
+        exact += i < c->plan.features && reading && !ruled;
+    }
+    for (size_t row = 0; dated && row < c->t.rows; row++)
+        undated += c->dates[row].month == 0;
+    if (undated)
+        TRY(data_note(c->data, "  %zu rows have no date, and take the widest rule that could apply",
+                      undated));
+    if (exact)
+        TRY(data_note(c->data, "  features with no uncertainty, taken as exact: %zu", exact));
+    return DINN_OK;
+}
+
+static dinn_status convert(conversion *c, const data_request *request) {
+    dinn_data *data = c->data;
+    TRY(table_read(&c->t, &c->scratch, data->path, c->settings->separator));
+    TRY(columns_plan(&c->plan, &c->scratch, &c->t, request));
+    TRY(cells_open(&c->cells, &c->scratch, &c->t, c->settings));
+    data->rows = c->t.rows;
+    TRY(data_note(data, "%s: %zu rows", data->path, data->rows));
+    if (c->t.empty_rows)
+        TRY(data_note(data, "  skipped %zu empty rows", c->t.empty_rows));
+
+    size_t features = c->plan.features, targets = c->plan.targets;
+    TAKE(&c->scratch, c->dates, data->rows);
+    TAKE(&c->scratch, c->applies, (features + targets) * c->settings->rule_count);
+    TRY(start_columns(&data->features, c, 0, features));
+    TRY(start_columns(&data->targets, c, features, targets));
+    if (c->plan.date != NO_COLUMN)
+        TRY(read_weeks(c));
+    for (size_t row = 0; row < data->rows; row++) {
+        for (size_t i = 0; i < features; i++)
+            TRY(read_value(&data->features.values[row * features + i], c, row, i));
+        for (size_t i = 0; i < targets; i++)
+            TRY(read_value(&data->targets.values[row * targets + i], c, row, features + i));
+    }
+    TRY(cells_check_marks(&c->cells));
+    return note_uncertainty(c);
+}
+
+dinn_status data_from_table(dinn_data *data, const data_request *request) {
+    conversion c = {.data = data, .settings = request->settings};
+    dinn_status status = convert(&c, request);
+    arena_free(&c.scratch);
+    return status;
+}

@@ -1,0 +1,16 @@
+// Decimal text in and out, rounded outward. The thread must be in the C locale.
+#ifndef DINN_INTERVAL_DECIMAL_H
+#define DINN_INTERVAL_DECIMAL_H
+
+#include "interval/span.h"
+
+enum { DECIMAL_TEXT_SIZE = 32 };
+
+// The narrowest float64 interval around a number such as -1.5e3, whose decimal mark is a point or a
+// comma. False unless the whole text is one such number.
+bool decimal_read(span *value, const char *text);
+
+// `rounding` is FE_DOWNWARD, FE_UPWARD or FE_TONEAREST.
+void decimal_write(char text[DECIMAL_TEXT_SIZE], double value, int digits, int rounding);
+
+#endif

@@ -1,0 +1,35 @@
+#include "interval/span.h"
+
+#define DINN_BITS 64
+#include "interval/fp_mode.h"
+#include "interval/scalar.h"
+
+#include "formulas/interval.h"
+
+typedef interval operation(interval a, interval b);
+
+// Volatile operands and results pin the arithmetic between the two changes of mode.
+static inline span outward(operation *compute, span a, span b) {
+    volatile double in[4] = {a.lower, a.upper, b.lower, b.upper};
+    fp_state state = fp_mode_set(FP_UPWARD);
+    interval x = compute(interval_of(in[0], in[1]), interval_of(in[2], in[3]));
+    volatile double out[2] = {x.lo, x.hi};
+    fp_mode_restore(state);
+    return (span){out[0], out[1]};
+}
+
+static interval square_first(interval x, interval unused) { return interval_square(x); }
+
+static interval loosen_by(interval x, interval errors) {
+    return interval_loosen(x, errors.lo, errors.hi);
+}
+
+span span_add(span a, span b) { return outward(interval_add, a, b); }
+span span_sub(span a, span b) { return outward(interval_sub, a, b); }
+span span_mul(span a, span b) { return outward(interval_mul, a, b); }
+span span_div(span a, span b) { return outward(interval_div, a, b); }
+span span_square(span x) { return outward(square_first, x, x); }
+
+span span_loosen(span x, double relative, double offset) {
+    return outward(loosen_by, x, (span){relative, offset});
+}

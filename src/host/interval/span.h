@@ -1,0 +1,41 @@
+// Single float64 intervals for host code. Safe to call in any floating-point mode.
+#ifndef DINN_INTERVAL_SPAN_H
+#define DINN_INTERVAL_SPAN_H
+
+#include <math.h>
+#include <stdbool.h>
+
+#include "dinn.h"
+
+typedef dinn_interval span;
+
+static inline span span_point(double x) { return (span){x, x}; }
+
+static inline span span_hull(span a, span b) {
+    return (span){fmin(a.lower, b.lower), fmax(a.upper, b.upper)};
+}
+
+// Contains the decimal number that `x` is the nearest float64 to.
+static inline span span_near(double x) {
+    return x == 0 ? span_point(0) : (span){nextafter(x, -INFINITY), nextafter(x, INFINITY)};
+}
+
+static inline bool span_is_valid(span x) {
+    return x.lower <= x.upper && x.lower < INFINITY && x.upper > -INFINITY;
+}
+
+// Approximate, and 0 for an unbounded interval.
+static inline double span_middle(span x) {
+    double middle = x.lower + (x.upper / 2 - x.lower / 2);
+    return isfinite(middle) ? middle : 0;
+}
+
+span span_add(span a, span b);
+span span_sub(span a, span b);
+span span_mul(span a, span b);
+span span_div(span a, span b);
+span span_square(span x);
+// Everything within relative * |x| + offset of a point x of the interval.
+span span_loosen(span x, double relative, double offset);
+
+#endif

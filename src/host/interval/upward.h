@@ -1,0 +1,43 @@
+// Directed operations on a processor that is in FP_UPWARD mode, for scalars and vectors alike.
+// Rounding down is rounding the negated result up. In any other mode these are ordinary operations.
+//
+// The includer defines `real` and its comparisons, `fused` (a * b + c), `square_root` and
+// `previous` (the next number below a positive one).
+#ifndef DINN_INTERVAL_UPWARD_H
+#define DINN_INTERVAL_UPWARD_H
+
+#define UNROLLED _Pragma("GCC unroll 32")
+
+enum { DOWN = -1, UP = 1 };
+
+// Hides a value from the optimiser, which would otherwise cancel the negations below.
+FORMULA real hidden(real x) {
+#ifdef __x86_64__
+    __asm__("" : "+v"(x));
+#else
+    __asm__("" : "+w"(x));
+#endif
+    return x;
+}
+
+FORMULA real add(int side, real a, real b) { return side == UP ? a + b : -hidden(hidden(-a) - b); }
+
+FORMULA real sub(int side, real a, real b) { return side == UP ? a - b : -hidden(b - a); }
+
+FORMULA real mul(int side, real a, real b) { return side == UP ? a * b : -hidden(hidden(-a) * b); }
+
+FORMULA real divide(int side, real a, real b) {
+    return side == UP ? hidden(a) / b : -hidden(hidden(-a) / b);
+}
+
+FORMULA real muladd(int side, real a, real b, real c) {
+    return side == UP ? fused(a, b, c) : -hidden(fused(hidden(-a), b, hidden(-c)));
+}
+
+// The root rounded up is exact just when its square, rounded up, is x again.
+FORMULA real root(int side, real x) {
+    real above = square_root(x);
+    return side == UP ? above : choose(below(x, above * above), previous(above), above);
+}
+
+#endif

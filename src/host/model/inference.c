@@ -1,0 +1,126 @@
+#include "model/inference.h"
+
+#include <float.h>
+
+#include "base/util.h"
+#include "interval/span.h"
+
+enum { PASS_ROWS = 512 };
+enum { RELATIVE_ERROR, ABSOLUTE_ERROR, OVERFLOW_WIDTH, ERROR_COUNT };
+
+// One rounding to nearest changes x by at most roundoff * |x| + least.
+typedef struct {
+    double roundoff, least, largest;
+} number_format;
+
+static const number_format formats[] = {[DINN_FLOAT32] = {FLT_EPSILON / 2, FLT_MIN, FLT_MAX},
+                                        [DINN_FLOAT64] = {DBL_EPSILON / 2, DBL_MIN, DBL_MAX}};
+
+// (1 + u)^n - 1 <= n * u / (1 - n * u). Infinite if that says nothing.
+static double rounding_growth(size_t n, double u) {
+    span total = span_point((double)n * u);
+    return total.upper < 1 ? span_div(total, span_sub(span_point(1), total)).upper : INFINITY;
+}
+
+static dinn_status loosen(tensor_pool *pool, tensor t, double relative, double offset) {
+    tensor errors = pool_intervals(pool, t.precision, 1, 2, (span[]){{0, relative}, {0, offset}});
+    TRY(pool->status);
+    RUN_MAP(pool->backend, MAP_LOOSEN, {t}, {t}, errors);
+    return DINN_OK;
+}
+
+// In any order, a layer's floating-point sum over n inputs and the bias is the exact sum of its
+// terms, each times 1 + t with |t| <= growth(n + 1), plus underflow in at most 2n operations, each
+// carried through the later roundings. So widening the parameters once covers every evaluation.
+//
+// That leaves overflow. The widening also makes z at least 2 * growth times as wide as the sum of
+// its terms' sizes, so no evaluation overflows while z is narrower than roundoff * largest.
+static dinn_status add_allowance(inference *pass, number_format f) {
+    const network *net = pass->net;
+    size_t layers = net->model->layer_count;
+    span *errors;
+    TAKE(&pass->pool->host, errors, layers * ERROR_COUNT);
+    for (size_t i = 0; i < layers; i++) {
+        const layer *l = &net->model->layers[i];
+        double growth = rounding_growth(l->inputs + 1, f.roundoff);
+        double underflow = 2 * (double)l->inputs * f.least;
+        TRY(loosen(pass->pool, layer_weights(net, net->parameters, i), growth, 0));
+        TRY(loosen(pass->pool, layer_biases(net, net->parameters, i), growth,
+                   span_loosen(span_point(underflow), growth, 0).upper));
+        activation_info info = activations[l->activation];
+        span *own = errors + i * ERROR_COUNT;
+        own[RELATIVE_ERROR] = span_point(info.relative_error * f.roundoff);
+        own[ABSOLUTE_ERROR] = span_point(fmax(info.absolute_error * f.roundoff, f.least));
+        own[OVERFLOW_WIDTH] = span_point(growth < 1 ? f.roundoff * f.largest : 0);
+    }
+    pass->errors =
+        pool_intervals(pass->pool, net->parameters.precision, layers, ERROR_COUNT, errors);
+    return pass->pool->status;
+}
+
+dinn_status inference_open(inference *pass, tensor_pool *pool, const network *net, size_t rows,
+                           bool allowance) {
+    const dinn_model *model = net->model;
+    number_format f = formats[model->precision];
+    const double *rounding = allowance ? (double[]){f.roundoff, f.least} : NULL;
+    *pass = (inference){.pool = pool, .net = net, .rows = size_min(rows, PASS_ROWS)};
+    TRY(scaler_open(&pass->input, pool, &model->input, rounding));
+    TRY(scaler_open(&pass->output, pool, &model->output, rounding));
+    pass->raw = pool_matrix(pool, DINN_FLOAT64, FORM_ENDS, pass->rows,
+                            size_max(model->input.count, model->output.count));
+    for (size_t i = 0; i < COUNT_OF(pass->units); i++)
+        pass->units[i] =
+            pool_matrix(pool, net->parameters.precision, net->parameters.form, pass->rows,
+                        size_max(model->input.count, model_widest_layer(model)));
+    TRY(pool->status);
+    return allowance ? add_allowance(pass, f) : DINN_OK;
+}
+
+static void layer_forward(const inference *pass, size_t i, tensor z, tensor x) {
+    const network *net = pass->net;
+    activation_info info = activations[net->model->layers[i].activation];
+    bool allowance = pass->errors.buffer != NULL;
+    dense_forward(net, i, z, x);
+    if (allowance)
+        RUN_MAP(net->backend, MAP_OVERFLOW, {z}, {z},
+                tensor_matrix(pass->errors, i * ERROR_COUNT + OVERFLOW_WIDTH, 1, 1));
+    activation_forward(net, i, z, z);
+    if (allowance && (info.relative_error || info.absolute_error))
+        RUN_MAP(net->backend, MAP_LOOSEN, {z}, {z},
+                tensor_matrix(pass->errors, i * ERROR_COUNT, 1, 2));
+}
+
+static dinn_status run_rows(span *predictions, const inference *pass, const span *features,
+                            size_t rows) {
+    dinn_backend *backend = pass->net->backend;
+    const dinn_model *model = pass->net->model;
+    tensor raw = tensor_matrix(pass->raw, 0, rows, model->input.count);
+    tensor x = tensor_matrix(pass->units[1], 0, rows, model->input.count);
+    TRY(pool_write(pass->pool, raw, features));
+    scaler_to_network(&pass->input, raw);
+    tensor_take_ends(backend, x, raw);
+    for (size_t i = 0; i < model->layer_count; i++) {
+        tensor z = tensor_matrix(pass->units[i % 2], 0, rows, model->layers[i].outputs);
+        layer_forward(pass, i, z, x);
+        x = z;
+    }
+
+    raw = tensor_matrix(pass->raw, 0, rows, model->output.count);
+    if (x.form == FORM_REAL) {
+        backend->ops->convert(backend, tensor_plane(raw, 0), x);
+        RUN_MAP(backend, MAP_FROM_REAL, {raw}, {tensor_plane(raw, 0)});
+    } else {
+        backend->ops->convert(backend, raw, x);
+    }
+    scaler_from_network(&pass->output, raw);
+    return pool_read(pass->pool, predictions, raw);
+}
+
+dinn_status inference_run(span *predictions, const inference *pass, const span *features,
+                          size_t rows) {
+    const dinn_model *model = pass->net->model;
+    for (size_t row = 0; row < rows; row += pass->rows)
+        TRY(run_rows(predictions + row * model->output.count, pass,
+                     features + row * model->input.count, size_min(pass->rows, rows - row)));
+    return DINN_OK;
+}

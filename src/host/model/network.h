@@ -1,0 +1,43 @@
+// A model's layers on a device. With real parameters every pass is ordinary arithmetic; with
+// interval parameters every pass is rigorous. Activations are rows x units.
+#ifndef DINN_MODEL_NETWORK_H
+#define DINN_MODEL_NETWORK_H
+
+#include "backend/pool.h"
+#include "model/model.h"
+
+typedef struct {
+    dinn_backend *backend;
+    const dinn_model *model;
+    dinn_product product;
+    tensor parameters; // one row, in the model's order
+    tensor leaks;      // one per layer
+} network;
+
+// Copies the model's parameters to the device: the midpoints for FORM_REAL, else endpoints.
+dinn_status network_open(network *net, tensor_pool *pool, const dinn_model *model,
+                         dinn_precision precision, tensor_form form, dinn_product product);
+
+// Layer i's part of anything that is laid out like the parameters.
+tensor layer_weights(const network *net, tensor parameters, size_t i);
+tensor layer_biases(const network *net, tensor parameters, size_t i);
+
+// z = x * W^T + b
+void dense_forward(const network *net, size_t i, tensor z, tensor x);
+// a = f(z). `a` may be `z`, and must be for the identity.
+void activation_forward(const network *net, size_t i, tensor a, tensor z);
+
+// What a backward pass needs of a forward one, and room for its own work.
+typedef struct {
+    tensor *z, *a;    // per layer
+    tensor deltas[2]; // dL/dz of a layer and of the one before it
+} tape;
+
+dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t rows);
+// Returns the predictions for the rows of x, which may be fewer than the tape's.
+tensor network_forward(const network *net, const tape *t, tensor x);
+// Where to put dL/dprediction before the backward pass.
+tensor tape_output_delta(const network *net, const tape *t, size_t rows);
+void network_backward(const network *net, const tape *t, tensor gradients, tensor x);
+
+#endif

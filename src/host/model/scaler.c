@@ -1,0 +1,45 @@
+#include "model/scaler.h"
+
+#include "interval/span.h"
+
+static void round_once(const scaler *s, tensor x) {
+    if (s->rounding.buffer)
+        RUN_MAP(s->backend, MAP_LOOSEN, {x}, {x}, s->rounding);
+}
+
+dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
+                        const double *rounding) {
+    size_t count = columns->count;
+    span *values;
+    TAKE(&pool->host, values, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = span_point(columns->shift[i]);
+        values[count + i] = span_point(columns->scale[i]);
+    }
+    tensor both = pool_intervals(pool, DINN_FLOAT64, 2, count, values);
+    *s = (scaler){.backend = pool->backend,
+                  .shift = tensor_slice(both, ROW, 0, 1),
+                  .scale = tensor_slice(both, ROW, 1, 1)};
+    if (rounding)
+        s->rounding = pool_intervals(pool, DINN_FLOAT64, 1, 2,
+                                     (span[]){span_point(rounding[0]), span_point(rounding[1])});
+    TRY(pool->status);
+    round_once(s, both);
+    return DINN_OK;
+}
+
+static void apply(const scaler *s, map_id id, tensor x, tensor by) {
+    RUN_MAP(s->backend, id, {x}, {x, tensor_broadcast(by, x)});
+    round_once(s, x);
+}
+
+void scaler_to_network(const scaler *s, tensor x) {
+    round_once(s, x);
+    apply(s, MAP_SUB, x, s->shift);
+    apply(s, MAP_DIV, x, s->scale);
+}
+
+void scaler_from_network(const scaler *s, tensor y) {
+    apply(s, MAP_MUL, y, s->scale);
+    apply(s, MAP_ADD, y, s->shift);
+}

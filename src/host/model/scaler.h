@@ -1,0 +1,22 @@
+// Moves intervals between raw units and the network's, in float64 on the device.
+#ifndef DINN_MODEL_SCALER_H
+#define DINN_MODEL_SCALER_H
+
+#include "backend/pool.h"
+#include "model/model.h"
+
+typedef struct {
+    dinn_backend *backend;
+    tensor shift, scale;
+    tensor rounding; // the constants of MAP_LOOSEN for one rounding; no buffer in real arithmetic
+} scaler;
+
+// With `rounding`, results also contain every evaluation that rounds its operands and each result
+// by those relative and absolute errors.
+dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
+                        const double *rounding);
+// Both work in place on float64 endpoints.
+void scaler_to_network(const scaler *s, tensor x);
+void scaler_from_network(const scaler *s, tensor y);
+
+#endif

@@ -1,0 +1,174 @@
+// Parsing, changing and writing a document. entry.c reads values from it.
+#include "recipe/document.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEEPEST_SETTING = 8 };
+
+static int node_count(const yaml_document_t *yaml) {
+    return (int)(yaml->nodes.top - yaml->nodes.start);
+}
+
+static dinn_status parse_error(const yaml_parser_t *parser, const char *name, const char *text) {
+    if (parser->error == YAML_READER_ERROR) {
+        size_t line = 1;
+        for (size_t i = 0; i < parser->problem_offset && text[i]; i++)
+            line += text[i] == '\n';
+        return BAD_INPUT("%s:%zu: %s; save the recipe as UTF-8", name, line, parser->problem);
+    }
+    if (!parser->problem)
+        return OUT_OF_MEMORY();
+    bool tab = strstr(parser->problem, "cannot start any token") && strchr(text, '\t');
+    return BAD_INPUT("%s:%zu:%zu: not valid YAML: %s%s", name, parser->problem_mark.line + 1,
+                     parser->problem_mark.column + 1, parser->problem,
+                     tab ? " (indent with spaces, not tabs)" : "");
+}
+
+static dinn_status parse(yaml_document_t *yaml, const char *name, const char *text) {
+    yaml_parser_t parser;
+    if (!yaml_parser_initialize(&parser))
+        return OUT_OF_MEMORY();
+    yaml_parser_set_input_string(&parser, (const yaml_char_t *)text, strlen(text));
+    yaml_document_t second = {0};
+    dinn_status status = DINN_OK;
+    if (!yaml_parser_load(&parser, yaml) || !yaml_parser_load(&parser, &second))
+        status = parse_error(&parser, name, text);
+    else if (node_count(&second) > 1)
+        status = BAD_INPUT("%s:%zu: a second YAML document begins here; a recipe is one", name,
+                           second.start_mark.line + 1);
+    yaml_document_delete(&second);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text) {
+    *doc = (document){.name = name, .memory = memory};
+    TRY(parse(&doc->yaml, name, text));
+    doc->nodes_from_file = node_count(&doc->yaml);
+    if (doc->nodes_from_file == 0 &&
+        !yaml_document_add_mapping(&doc->yaml, NULL, YAML_BLOCK_MAPPING_STYLE))
+        return OUT_OF_MEMORY();
+    if (yaml_document_get_root_node(&doc->yaml)->type != YAML_MAPPING_NODE)
+        return BAD_INPUT("%s:1: not a recipe: expected keys such as data, model and stages", name);
+    return DINN_OK;
+}
+
+void document_free(document *doc) { yaml_document_delete(&doc->yaml); }
+
+static int add_text(yaml_document_t *to, const char *text, size_t length,
+                    yaml_scalar_style_t style) {
+    return yaml_document_add_scalar(to, NULL, (const yaml_char_t *)text, (int)length, style);
+}
+
+// The new node, or 0 if the value nests too deeply or memory runs out.
+static int copy_node(yaml_document_t *to, yaml_document_t *from, int index, int depth) {
+    const yaml_node_t *node = yaml_document_get_node(from, index);
+    if (!node)
+        return add_text(to, "null", 4, YAML_PLAIN_SCALAR_STYLE);
+    if (node->type == YAML_SCALAR_NODE)
+        return add_text(to, (const char *)node->data.scalar.value, node->data.scalar.length,
+                        node->data.scalar.style);
+    if (depth > DEEPEST_SETTING)
+        return 0;
+    if (node->type == YAML_SEQUENCE_NODE) {
+        int list = yaml_document_add_sequence(to, NULL, YAML_FLOW_SEQUENCE_STYLE);
+        for (const yaml_node_item_t *item = node->data.sequence.items.start;
+             list && item < node->data.sequence.items.top; item++) {
+            int copy = copy_node(to, from, *item, depth + 1);
+            if (!copy || !yaml_document_append_sequence_item(to, list, copy))
+                return 0;
+        }
+        return list;
+    }
+    int map = yaml_document_add_mapping(to, NULL, YAML_FLOW_MAPPING_STYLE);
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         map && pair < node->data.mapping.pairs.top; pair++) {
+        int key = copy_node(to, from, pair->key, depth + 1);
+        int value = copy_node(to, from, pair->value, depth + 1);
+        if (!key || !value || !yaml_document_append_mapping_pair(to, map, key, value))
+            return 0;
+    }
+    return map;
+}
+
+// Where `parent` keeps its child named by `length` characters of `key`; it is made, as an empty
+// mapping, if it is new. NULL if the parent cannot have such a child.
+static int *child_slot(yaml_document_t *yaml, int parent, const char *key, size_t length) {
+    int fresh = yaml_document_add_mapping(yaml, NULL, YAML_FLOW_MAPPING_STYLE);
+    int name = add_text(yaml, key, length, YAML_ANY_SCALAR_STYLE);
+    yaml_node_t *node = yaml_document_get_node(yaml, parent);
+    if (!fresh || !name || length == 0 || node->type == YAML_SCALAR_NODE)
+        return NULL;
+    if (node->type == YAML_SEQUENCE_NODE) {
+        size_t index = strtoul(key, NULL, 10);
+        size_t count = (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
+        if (strspn(key, "0123456789") != length || index > count ||
+            (index == count && !yaml_document_append_sequence_item(yaml, parent, fresh)))
+            return NULL;
+        return node->data.sequence.items.start + index;
+    }
+    for (yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *known = yaml_document_get_node(yaml, pair->key);
+        if (known->type == YAML_SCALAR_NODE && known->data.scalar.length == length &&
+            memcmp(known->data.scalar.value, key, length) == 0)
+            return &pair->value;
+    }
+    if (!yaml_document_append_mapping_pair(yaml, parent, name, fresh))
+        return NULL;
+    return &node->data.mapping.pairs.top[-1].value;
+}
+
+dinn_status document_set(document *doc, const char *setting) {
+    const char *equals = strchr(setting, '='), *place;
+    if (!equals)
+        return BAD_INPUT("setting '%s': expected KEY=VALUE, such as stages.0.epochs=50", setting);
+    KEEP(place, arena_print(doc->memory, "setting '%s'", setting));
+    yaml_document_t parsed = {0};
+    dinn_status status = parse(&parsed, place, equals + 1);
+    int value = status == DINN_OK ? copy_node(&doc->yaml, &parsed, 1, 0) : 0;
+    yaml_document_delete(&parsed);
+    TRY(status);
+    if (!value)
+        return BAD_INPUT("%s: the value nests too deeply", place);
+    int parent = 1;
+    for (const char *key = setting;; key++) {
+        size_t length = strcspn(key, ".=");
+        int *slot = child_slot(&doc->yaml, parent, key, length);
+        if (!slot)
+            return BAD_INPUT("%s: the recipe has no place '%.*s' (lists count from 0)", place,
+                             (int)(key + length - setting), setting);
+        key += length;
+        if (key == equals) {
+            *slot = value;
+            return DINN_OK;
+        }
+        parent = *slot;
+    }
+}
+
+// The emitter frees only the nodes that it reaches from the root, so it is given a fresh copy.
+dinn_status document_text(const char **text, document *doc) {
+    char *buffer = NULL;
+    size_t size = 0;
+    FILE *stream;
+    KEEP(stream, open_memstream(&buffer, &size));
+    yaml_emitter_t emitter;
+    yaml_document_t copy;
+    bool written = yaml_emitter_initialize(&emitter) &&
+                   yaml_document_initialize(&copy, NULL, NULL, NULL, 1, 1) &&
+                   copy_node(&copy, &doc->yaml, 1, 0);
+    if (written) {
+        yaml_document_get_root_node(&copy)->data.mapping.style = YAML_BLOCK_MAPPING_STYLE;
+        yaml_emitter_set_output_file(&emitter, stream);
+        yaml_emitter_set_unicode(&emitter, 1);
+        written = yaml_emitter_dump(&emitter, &copy) && yaml_emitter_close(&emitter);
+    }
+    yaml_emitter_delete(&emitter);
+    written = fclose(stream) == 0 && written;
+    *text = written ? arena_print(doc->memory, "%s", buffer) : NULL;
+    free(buffer);
+    return *text ? DINN_OK : OUT_OF_MEMORY();
+}

@@ -1,0 +1,52 @@
+// A YAML document whose values know where they came from. The first failure sticks and later calls
+// return their fallbacks, so that a schema reads as a plain list of keys with one check at its end.
+#ifndef DINN_RECIPE_DOCUMENT_H
+#define DINN_RECIPE_DOCUMENT_H
+
+#include <yaml.h>
+
+#include "base/arena.h"
+
+typedef struct {
+    yaml_document_t yaml;
+    const char *name;
+    int nodes_from_file; // later nodes came from settings
+    arena *memory;       // holds every text that is returned
+    dinn_status status;
+} document;
+
+// A value, which may be absent.
+typedef struct {
+    document *doc;
+    int node;   // 0 if absent or null
+    int nearby; // the node whose line a message names
+    char path[96];
+} entry;
+
+// Whatever these return, call document_free.
+dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text);
+// Applies "a.b.0.c=VALUE", where VALUE is YAML. An index one past a list's end adds to it.
+dinn_status document_set(document *doc, const char *setting);
+dinn_status document_text(const char **text, document *doc);
+void document_free(document *doc);
+
+entry document_root(document *doc);
+entry entry_key(entry map, const char *key);
+// A single value counts as a list of one.
+size_t entry_count(entry list);
+entry entry_item(entry list, size_t index);
+
+// "file:line:column: path", to begin a message with.
+const char *entry_place(entry e);
+PRINTF_LIKE(2) void entry_fail(entry e, const char *format, ...);
+
+// Lists of names end in NULL.
+void entry_allow_keys(entry map, const char *const *keys);
+const char *entry_text(entry e, const char *fallback);
+int entry_choice(entry e, const char *const *names, int fallback);
+double entry_number(entry e, double least, double most, double fallback);
+size_t entry_whole(entry e, size_t least, size_t most, size_t fallback);
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+#endif

@@ -1,0 +1,99 @@
+// A recipe, checked and with its defaults filled in. docs/recipes.md describes the keys.
+#ifndef DINN_RECIPE_RECIPE_H
+#define DINN_RECIPE_RECIPE_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/dates.h"
+#include "model/activation.h"
+
+// `place` begins a message about the name.
+typedef struct {
+    const char *text, *place;
+} recipe_name;
+
+typedef struct {
+    size_t count;
+    recipe_name *items;
+} name_list;
+
+// A reading x stands for x +- (relative * |x| + offset).
+typedef struct {
+    name_list columns; // empty for every feature
+    double relative, offset;
+    unsigned months; // bit m for month m
+    long first_day, last_day;
+    bool dated; // limited by any of the three above
+} uncertainty_rule;
+
+typedef enum { SPLIT_RANDOM, SPLIT_ROW, SPLIT_WEEK, SPLIT_NONE } split_kind;
+
+// Units (rows or weeks) offset, offset + every, ... are held out.
+typedef struct {
+    split_kind by;
+    size_t every, offset;
+} split_settings;
+
+typedef struct {
+    const char *file;
+    char separator, decimal; // 0 to tell from the file
+    name_list features, targets, missing;
+    recipe_name date;
+    date_order date_order;
+    bool interval_columns;
+    size_t rule_count;
+    uncertainty_rule *rules; // the last that applies wins
+    split_settings split;
+} data_settings;
+
+typedef struct {
+    recipe_name from; // a model file to start from
+    size_t hidden_count;
+    size_t *hidden;
+    activation_id activation;
+    double leak, init_scale;
+} model_settings;
+
+typedef enum { STAGE_POINT, STAGE_ENCLOSE } stage_kind;
+typedef enum { OPTIMIZER_SGD, OPTIMIZER_MOMENTUM, OPTIMIZER_ADAM, OPTIMIZER_I_ADAM } optimizer_kind;
+typedef enum { RATE_CONSTANT, RATE_STEP, RATE_EXPONENTIAL, RATE_COSINE } schedule_kind;
+
+typedef struct {
+    stage_kind kind;
+    optimizer_kind optimizer;
+    size_t epochs, batch;
+    double rate;
+    schedule_kind schedule;
+    double factor;
+    size_t every;
+    double momentum, beta1, beta2, eps;
+    double clip; // infinite for none
+    double l1, l2, weight_radius;
+    size_t patience;  // 0 for none
+    double max_width; // infinite for none
+} stage_settings;
+
+struct dinn_recipe {
+    arena memory;
+    const char *text; // YAML, with the settings applied
+    uint64_t seed;
+    dinn_precision precision;
+    dinn_product product;
+    data_settings data;
+    model_settings model;
+    size_t stage_count;
+    stage_settings *stages;
+};
+
+extern const char *const stage_names[], *const optimizer_names[];
+
+stage_settings stage_defaults(stage_kind kind, optimizer_kind optimizer);
+
+// Files that the recipe names are relative to the directory of `path`, which may be NULL.
+dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
+                        size_t count);
+// Reads the text that a model stores.
+dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text);
+
+#endif

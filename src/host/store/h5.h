@@ -1,0 +1,60 @@
+// The few things that dinn does with HDF5, by path. The first failure sticks and later calls do
+// nothing, so a run of calls needs one check before its results are used.
+#ifndef DINN_STORE_H5_H
+#define DINN_STORE_H5_H
+
+#include <hdf5.h>
+
+#include "base/arena.h"
+
+enum { FORMAT_VERSION = 1 };
+
+typedef struct {
+    hid_t id;
+    const char *path; // for messages
+    arena *memory;    // holds what is read
+    dinn_status status;
+    H5E_auto2_t printer; // HDF5's own error printer, which is off while the file is open
+    void *printer_data;
+} h5_file;
+
+// rank is 0, 1 or 2. Unused sizes are 1.
+typedef struct {
+    int rank;
+    size_t rows, columns;
+} h5_shape;
+
+#define H5_SCALAR ((h5_shape){0, 1, 1})
+#define H5_VECTOR(count) ((h5_shape){1, count, 1})
+#define H5_MATRIX(rows, columns) ((h5_shape){2, rows, columns})
+
+// False for anything that cannot be read twice, such as a pipe.
+bool h5_is_hdf5(const char *path);
+
+// Both handle `format_version`. Whatever happens, call h5_close, which returns the status.
+h5_file h5_open(const char *path, arena *memory);
+h5_file h5_create(const char *path, const char *shown);
+dinn_status h5_close(h5_file *file);
+// Records a fault of the file, unless one is recorded already.
+PRINTF_LIKE(2) void h5_reject(h5_file *file, const char *format, ...);
+
+// Groups on the way to a data set are made as needed. `stride` counts doubles between elements.
+void h5_write(h5_file *file, const char *name, hid_t type, h5_shape shape, const double *values,
+              size_t stride);
+void h5_write_number(h5_file *file, const char *object, const char *name, hid_t type, double value);
+void h5_write_texts(h5_file *file, const char *object, const char *name, h5_shape shape,
+                    const char *const *texts);
+
+bool h5_has(h5_file *file, const char *name);
+bool h5_has_attribute(h5_file *file, const char *object, const char *name);
+// The shape of a non-empty data set of this rank, and the size in bytes of its numbers.
+h5_shape h5_measure(h5_file *file, const char *name, int rank, size_t *bytes);
+// Reads numbers that float64 holds exactly from a data set of just this shape.
+void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, size_t stride);
+double h5_read_number(h5_file *file, const char *object, const char *name);
+// Exactly `count` texts, or NULL.
+const char **h5_read_texts(h5_file *file, const char *object, const char *name, size_t count);
+// "" on failure.
+const char *h5_read_text(h5_file *file, const char *object, const char *name);
+
+#endif

@@ -1,0 +1,17 @@
+// Models and data sets as HDF5 files. docs/file-formats.md has the layouts.
+#ifndef DINN_STORE_STORE_H
+#define DINN_STORE_STORE_H
+
+#include "data/data.h"
+#include "model/model.h"
+
+dinn_status model_save(const dinn_model *model, const char *path);
+dinn_status model_load(dinn_model **model, const char *path);
+
+dinn_status data_save(const dinn_data *data, const char *path);
+// Reads a text table or an HDF5 data set.
+dinn_status data_load(dinn_data **data, const char *path, const data_request *request);
+
+dinn_status file_describe(char **json, const char *path);
+
+#endif

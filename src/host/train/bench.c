@@ -1,0 +1,78 @@
+// Times the trainer's own steps on a random network and data.
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "base/util.h"
+#include "train/train.h"
+
+enum { STEPS_PER_SAMPLE = 5, LEAST_SAMPLES = 5, MOST_SAMPLES = 1 << 18, LARGEST_SIZE = 1000000 };
+
+static int compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static dinn_status random_columns(const span **values, arena *memory, size_t count, double radius,
+                                  uint64_t stream) {
+    span *drawn;
+    TAKE(memory, drawn, count);
+    for (size_t i = 0; i < count; i++)
+        drawn[i] = span_loosen(span_point(random_normal(stream, i)), 0, radius);
+    *values = drawn;
+    return DINN_OK;
+}
+
+// The rates are so low that the weights stay as they are for however long this runs.
+static dinn_status time_steps(double *milliseconds, tensor_pool *pool, const dinn_model *model,
+                              stage_kind kind, const dinn_bench_options *options) {
+    stage_settings stage = stage_defaults(kind, OPTIMIZER_I_ADAM);
+    stage.batch = options->batch;
+    double rate = kind == STAGE_POINT ? 1e-6 : 1e-14, *samples;
+    uint64_t stream = random_bits(options->seed, RANDOM_BENCH);
+    examples data = {.rows = STEPS_PER_SAMPLE * options->batch};
+    TRY(random_columns(&data.features, &pool->host, data.rows * model->input.count, 0.01, stream));
+    TRY(random_columns(&data.targets, &pool->host, data.rows * model->output.count, 0, stream + 1));
+    size_t *order, count = 0;
+    TAKE(&pool->host, order, data.rows);
+    TAKE(&pool->host, samples, MOST_SAMPLES);
+    stepper s;
+    TRY(stepper_open(&s, pool, model, &stage, options->product, data));
+    double stop = seconds_now() + options->seconds;
+    while (count < MOST_SAMPLES && (count < LEAST_SAMPLES || seconds_now() < stop)) {
+        random_permutation(order, data.rows, stream + count);
+        TRY(stepper_begin_epoch(&s, order, rate));
+        double start = seconds_now();
+        for (size_t step = 0; step < STEPS_PER_SAMPLE; step++)
+            stepper_step(&s);
+        TRY(pool->backend->ops->finish(pool->backend));
+        samples[count++] = 1e3 * (seconds_now() - start) / STEPS_PER_SAMPLE;
+    }
+    qsort(samples, count, sizeof *samples, compare_doubles);
+    *milliseconds = samples[count / 2];
+    return DINN_OK;
+}
+
+dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
+                  const dinn_bench_options *options) {
+    bool valid = options->layer_count >= 2 && options->batch >= 1 && options->batch <= LARGEST_SIZE;
+    for (size_t i = 0; i < options->layer_count; i++)
+        valid = valid && options->layers[i] >= 1 && options->layers[i] <= LARGEST_SIZE;
+    if (!valid)
+        return BAD_INPUT("a benchmark needs two or more layer sizes and a batch, each from 1 to %d",
+                         LARGEST_SIZE);
+    dinn_model *model = NULL;
+    dinn_status status =
+        model_create(&model, options->layers, options->layer_count, ACTIVATION_RELU, 0);
+    if (status == DINN_OK) {
+        model->precision = options->precision;
+        model_initialise(model, 0.1, random_bits(options->seed, RANDOM_WEIGHTS));
+    }
+    double *results[] = {[STAGE_POINT] = &result->point, [STAGE_ENCLOSE] = &result->enclose};
+    for (stage_kind kind = STAGE_POINT; kind <= STAGE_ENCLOSE && status == DINN_OK; kind++) {
+        tensor_pool pool = {.backend = backend};
+        status = time_steps(results[kind], &pool, model, kind, options);
+        pool_free(&pool);
+    }
+    dinn_model_free(model);
+    return status;
+}

@@ -1,0 +1,34 @@
+// An update rule's moments and constants. The rules themselves are in formulas/optimizers.h.
+#ifndef DINN_TRAIN_OPTIMIZER_H
+#define DINN_TRAIN_OPTIMIZER_H
+
+#include "interval/span.h"
+#include "model/network.h"
+#include "recipe/recipe.h"
+
+typedef struct {
+    tensor_pool *pool;
+    const network *net;
+    const stage_settings *stage;
+    map_id rule;
+    tensor m, v;
+    tensor constants; // a row for the weights, and one for the biases, which have no penalties
+    tensor by_step;   // for each step of the epoch, the constants that change
+    span *host_by_step;
+    span beta1_power, beta2_power; // at the end of the epoch under way
+} optimizer;
+
+dinn_status optimizer_open(optimizer *o, tensor_pool *pool, const network *net,
+                           const stage_settings *stage, size_t steps);
+dinn_status optimizer_begin_epoch(optimizer *o, double rate);
+// `step` holds the step's number within the epoch.
+void optimizer_update(const optimizer *o, tensor gradients, tensor step);
+
+// Once frozen, updates leave the parameters as they are.
+void optimizer_freeze_unless_below(const optimizer *o, tensor loss, tensor limit);
+dinn_status optimizer_is_frozen(const optimizer *o, bool *frozen);
+
+// The stage's rate in an epoch, counted from 0.
+double scheduled_rate(const stage_settings *stage, size_t epoch);
+
+#endif

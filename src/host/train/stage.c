@@ -1,0 +1,213 @@
+#include "train/stage.h"
+
+#include <stdio.h>
+
+#include "base/random.h"
+#include "base/util.h"
+
+#define REPORT_SECONDS 0.1
+// A run is blowing up once its loss is this many times its best, and not small either.
+#define LOSS_GROWTH 4.0
+
+// A copy of the parameters as they were after an epoch.
+typedef struct {
+    tensor parameters;
+    size_t epoch;
+    reading reading;
+} snapshot;
+
+typedef struct {
+    const training_run *run;
+    const stage_settings *settings;
+    tensor_pool pool;
+    stepper stepper;
+    watch watch;
+    size_t *order;
+    snapshot best, previous; // `previous` only with a width limit
+    const snapshot *kept;    // NULL for the current parameters
+    dinn_progress progress;
+    double start;
+    char ending[MESSAGE_SIZE / 2]; // empty while the stage goes on
+    bool failed;
+} stage;
+
+static void report(stage *s, bool epoch_done) {
+    s->progress.epoch_done = epoch_done;
+    s->progress.seconds = seconds_now() - s->start;
+    if (s->run->callback)
+        s->run->callback(&s->progress, s->run->context);
+}
+
+static dinn_status run_epoch(stage *s, double rate, span *loss, bool *frozen) {
+    uint64_t stream =
+        random_bits(random_bits(s->run->recipe->seed, RANDOM_BATCHES), s->progress.stage);
+    double start = seconds_now(), reported = start;
+    random_permutation(s->order, s->stepper.rows, random_bits(stream, s->progress.epoch));
+    TRY(stepper_begin_epoch(&s->stepper, s->order, rate));
+    for (size_t step = 0; step < s->stepper.steps; step++) {
+        stepper_step(&s->stepper);
+        s->progress.step++;
+        if (seconds_now() - reported > REPORT_SECONDS) {
+            report(s, false);
+            reported = seconds_now();
+        }
+    }
+    TRY(stepper_end_epoch(&s->stepper, loss, frozen));
+    s->progress.step_milliseconds = 1e3 * (seconds_now() - start) / (double)s->stepper.steps;
+    return DINN_OK;
+}
+
+static void record(stage *s, double rate, span loss, reading now) {
+    training_record *r = &s->run->model->record;
+    span mse = now.score.interval_mse;
+    double width = s->settings->kind == STAGE_POINT ? NAN : now.score.mean_width;
+    double row[HISTORY_COLUMNS] = {(double)s->progress.stage,
+                                   (double)s->progress.epoch,
+                                   rate,
+                                   loss.lower,
+                                   loss.upper,
+                                   mse.lower,
+                                   mse.upper,
+                                   width};
+    for (size_t c = 0; c < HISTORY_COLUMNS; c++)
+        r->history[c][r->epochs] = row[c];
+    r->epochs++;
+    s->progress.mse = mse;
+    s->progress.mean_width = width;
+}
+
+static void take_snapshot(snapshot *shot, const stage *s, reading now) {
+    RUN_MAP(s->pool.backend, MAP_COPY, {shot->parameters}, {s->stepper.net.parameters});
+    shot->epoch = s->progress.epoch;
+    shot->reading = now;
+}
+
+#define END_STAGE(s, ...) snprintf((s)->ending, sizeof(s)->ending, __VA_ARGS__)
+
+// Ordinary training may stumble and recover, so it gets more room than intervals, which never
+// narrow.
+static bool is_blowing_up(stage *s, reading now, bool frozen) {
+    const reading *best = &s->best.reading;
+    const char *rows = s->run->held_out ? "held-out" : "training";
+    size_t epoch = s->progress.epoch;
+    bool point = s->settings->kind == STAGE_POINT;
+    if (!point && epoch == 0 && !(now.relative_width <= USELESS_WIDTH))
+        END_STAGE(s,
+                  "cannot start: the mean width on the %s rows is already %.3g, over %g standard "
+                  "deviations of a target; use smaller weights (model.init_scale, l1 in the warm "
+                  "start) or a smaller weight_radius",
+                  rows, now.score.mean_width, USELESS_WIDTH);
+    else if (frozen || !isfinite(now.relative_loss))
+        END_STAGE(s, "blew up in epoch %zu: the loss ran away, past 1e12", epoch);
+    else if (now.relative_loss > fmax(LOSS_GROWTH * best->relative_loss, point ? 1 : 0.25))
+        END_STAGE(s,
+                  "began to blow up in epoch %zu: the %sMSE on the %s rows grew from %.3g to %.3g",
+                  epoch, point ? "" : "upper ", rows, best->score.interval_mse.upper,
+                  now.score.interval_mse.upper);
+    else if (!point && now.relative_width > USELESS_WIDTH)
+        END_STAGE(s,
+                  "began to blow up in epoch %zu: the mean width on the %s rows grew from %.3g to "
+                  "%.3g, over %g standard deviations of a target",
+                  epoch, rows, best->score.mean_width, now.score.mean_width, USELESS_WIDTH);
+    return *s->ending != '\0';
+}
+
+static void judge(stage *s, reading now, bool frozen) {
+    const stage_settings *settings = s->settings;
+    size_t epoch = s->progress.epoch;
+    bool too_wide = now.score.mean_width > settings->max_width;
+    if (epoch == 0 || (!too_wide && !frozen && now.relative_loss < s->best.reading.relative_loss))
+        take_snapshot(&s->best, s, now);
+    s->kept = settings->patience ? &s->best : NULL;
+
+    if (too_wide && epoch > 0) {
+        END_STAGE(s, "stopped in epoch %zu: the mean width %.4g passed stop.max_width", epoch,
+                  now.score.mean_width);
+        s->kept = settings->patience ? &s->best : &s->previous;
+    } else if (is_blowing_up(s, now, frozen)) {
+        s->failed = true;
+        s->kept = &s->best;
+    } else if (too_wide) {
+        END_STAGE(s, "cannot start: the mean width %.4g is already above stop.max_width",
+                  now.score.mean_width);
+        s->failed = true;
+    } else if (settings->patience && epoch - s->best.epoch >= settings->patience) {
+        END_STAGE(s, "stopped in epoch %zu: the held-out loss has not improved for %zu epochs",
+                  epoch, settings->patience);
+    } else if (epoch == settings->epochs) {
+        END_STAGE(s, "ran all %zu epochs", epoch);
+    } else if (s->previous.parameters.buffer) {
+        take_snapshot(&s->previous, s, now);
+    }
+}
+
+static dinn_status open_stage(stage *s) {
+    const training_run *run = s->run;
+    TRY(stepper_open(&s->stepper, &s->pool, run->model, s->settings, run->recipe->product,
+                     run->training));
+    TRY(watch_open(&s->watch, &s->pool, &s->stepper.net, run->watched));
+    TAKE(&s->pool.host, s->order, run->training.rows);
+    tensor w = s->stepper.net.parameters;
+    s->best.parameters = pool_matrix(&s->pool, w.precision, w.form, 1, tensor_count(w));
+    if (isfinite(s->settings->max_width))
+        s->previous.parameters = pool_matrix(&s->pool, w.precision, w.form, 1, tensor_count(w));
+    s->progress.steps = s->settings->epochs * s->stepper.steps;
+    s->start = seconds_now();
+    return s->pool.status;
+}
+
+static dinn_status finish_stage(stage *s) {
+    dinn_model *model = s->run->model;
+    dinn_progress *p = &s->progress;
+    TRY(pool_read_balls(&s->pool, model->parameters,
+                        s->kept ? s->kept->parameters : s->stepper.net.parameters));
+    size_t epoch = s->kept ? s->kept->epoch : p->epoch;
+    const char *kept = "";
+    if (epoch != p->epoch)
+        KEEP(kept, arena_print(&s->pool.host, "; kept the model of epoch %zu%s", epoch,
+                               epoch ? "" : ", before the first step"));
+    KEEP(p->ending,
+         arena_print(&model->memory, "stage %zu (%s) %s%s", p->stage, p->kind, s->ending, kept));
+    model->record.outcome = p->ending;
+    report(s, true);
+    if (!s->failed)
+        return DINN_OK;
+    const char *advice =
+        p->epoch == 0 ? ""
+        : s->settings->kind == STAGE_POINT
+            ? ". Try a lower rate"
+            : ". Try a lower rate, fewer epochs, a larger eps, or a warm start with small weights";
+    return FAIL(DINN_BLEW_UP, "%s%s", p->ending, advice);
+}
+
+static dinn_status run_epochs(stage *s) {
+    TRY(open_stage(s));
+    double rate = NAN;
+    span loss = {NAN, NAN};
+    bool frozen = false;
+    for (;; s->progress.epoch++) {
+        reading now;
+        TRY(watch_read(&now, &s->watch));
+        record(s, rate, loss, now);
+        judge(s, now, frozen);
+        if (*s->ending)
+            return finish_stage(s);
+        report(s, true);
+        rate = scheduled_rate(s->settings, s->progress.epoch);
+        TRY(run_epoch(s, rate, &loss, &frozen));
+    }
+}
+
+dinn_status stage_run(const training_run *run, size_t index) {
+    const stage_settings *settings = &run->recipe->stages[index];
+    stage s = {.run = run, .settings = settings, .pool = {.backend = run->backend}};
+    s.progress = (dinn_progress){.stage = index + 1,
+                                 .stages = run->recipe->stage_count,
+                                 .kind = stage_names[settings->kind],
+                                 .optimizer = optimizer_names[settings->optimizer],
+                                 .epochs = settings->epochs,
+                                 .held_out = run->held_out};
+    dinn_status status = run_epochs(&s);
+    pool_free(&s.pool);
+    return status;
+}

@@ -1,0 +1,20 @@
+// Runs one stage's epochs, and decides when to stop and which epoch's parameters to keep.
+#ifndef DINN_TRAIN_STAGE_H
+#define DINN_TRAIN_STAGE_H
+
+#include "train/watch.h"
+
+typedef struct {
+    dinn_backend *backend;
+    const dinn_recipe *recipe;
+    dinn_model *model; // its history must have room for every epoch
+    examples training, watched;
+    bool held_out; // whether the watched rows are
+    dinn_progress_callback *callback;
+    void *context;
+} training_run;
+
+// Leaves the parameters that it keeps in the model, also with DINN_BLEW_UP.
+dinn_status stage_run(const training_run *run, size_t index);
+
+#endif

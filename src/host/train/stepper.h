@@ -1,0 +1,40 @@
+// The training step, which is the paper's Algorithm 1. All that a step reads is on the device
+// before its epoch begins, so a step makes no round trip to the host.
+#ifndef DINN_TRAIN_STEPPER_H
+#define DINN_TRAIN_STEPPER_H
+
+#include "model/network.h"
+#include "train/optimizer.h"
+
+// Rows x columns, in raw units.
+typedef struct {
+    size_t rows;
+    const span *features, *targets;
+} examples;
+
+typedef struct {
+    tensor_pool *pool;
+    network net;
+    tape tape;
+    optimizer optimizer;
+    size_t rows, batch, steps; // steps per epoch; the last takes the rows that are left
+    size_t step;               // within the epoch, as `position` is on the device
+    span *host_order;
+    tensor features, targets;     // every row, in the network's units
+    tensor order, position, one;  // float64: steps x batch row numbers; the step; the number 1
+    tensor batch_rows, x, y;      // the current batch
+    tensor loss_terms, loss_sums; // per row and output; per output
+    tensor loss, epoch_loss, constants;
+    tensor gradients;
+} stepper;
+
+// Starts from the model's parameters, widened by the stage's weight radius.
+dinn_status stepper_open(stepper *s, tensor_pool *pool, const dinn_model *model,
+                         const stage_settings *stage, dinn_product product, examples data);
+// `order` is a permutation of the rows.
+dinn_status stepper_begin_epoch(stepper *s, const size_t *order, double rate);
+void stepper_step(stepper *s);
+// Waits for the steps. Gives the mean of their losses, and whether updates have been frozen.
+dinn_status stepper_end_epoch(stepper *s, span *loss, bool *frozen);
+
+#endif

@@ -1,0 +1,14 @@
+#ifndef DINN_TRAIN_TRAIN_H
+#define DINN_TRAIN_TRAIN_H
+
+#include "data/data.h"
+#include "train/stage.h"
+
+// Runs the stages of run->recipe. run->model is a warm start, or NULL to have one made; either way
+// the caller frees it, whatever the status.
+dinn_status train(training_run *run, const dinn_data *data);
+
+dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
+                  const dinn_bench_options *options);
+
+#endif

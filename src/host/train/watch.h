@@ -1,0 +1,27 @@
+// Measures a network on the watched rows: the held-out ones, or without those the training ones.
+#ifndef DINN_TRAIN_WATCH_H
+#define DINN_TRAIN_WATCH_H
+
+#include "model/inference.h"
+#include "train/stepper.h"
+
+typedef struct {
+    inference pass;
+    examples rows;
+    span *predictions;
+} watch;
+
+// "Relative" figures are in units of each target's standard deviation.
+typedef struct {
+    dinn_score score;
+    double relative_loss;  // the upper MSE, averaged over targets; 1 is as good as a constant
+    double relative_width; // of the widest target, beyond that target's own intervals
+} reading;
+
+// Bounds this wide say no more than the targets' mean and standard deviation do.
+#define USELESS_WIDTH 4.0
+
+dinn_status watch_open(watch *w, tensor_pool *pool, const network *net, examples rows);
+dinn_status watch_read(reading *r, const watch *w);
+
+#endif
