@@ -3,6 +3,7 @@ project(dinn VERSION 0.1.0 LANGUAGES C)
 
 option(DINN_TESTS "Build the tests, which need cmocka and MPFR" OFF)
 option(DINN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DINN_ENGINE_ONLY "Build only the backends, which need no library but OpenMP" OFF)
 option(DINN_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,6 +30,14 @@ include_directories(include src src/host)
 
 find_package(OpenMP REQUIRED)
 add_subdirectory(src/host/backend)
+
+if(DINN_TESTS)
+  add_executable(engine_digest tests/engine_digest.c tests/draw.c)
+  target_link_libraries(engine_digest PRIVATE dinn_engine)
+endif()
+if(DINN_ENGINE_ONLY)
+  return()
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)

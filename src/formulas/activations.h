@@ -38,8 +38,8 @@ FORMULA interval sigmoid_value(interval z, interval leak) { return interval_sigm
 
 // a * (1 - a), written with one occurrence of a.
 FORMULA interval sigmoid_slope(interval z, interval a, interval leak) {
-    interval centred = interval_sub(a, interval_point(lit(0.5)));
-    return interval_sub(interval_point(lit(0.25)), interval_square(centred));
+    interval centred = interval_sub(a, interval_point(lit(0.5F)));
+    return interval_sub(interval_point(lit(0.25F)), interval_square(centred));
 }
 
 #endif

@@ -37,7 +37,7 @@ FORMULA real exp_split(int side, real x, real *n) {
 FORMULA real exp_bound(int side, real x) {
     real n;
     real rest = exp_split(side, lesser(greater(x, lit(-EXP_RANGE)), lit(EXP_RANGE)), &n);
-    real half = whole_below(n * lit(0.5));
+    real half = whole_below(n * lit(0.5F));
     return mul(side, add(side, rest, lit(1)) * power_of_two(half), power_of_two(n - half));
 }
 
@@ -75,7 +75,7 @@ FORMULA real log_series(int side, real m) {
     real square = mul(side, s, s);
     real sum = side == UP ? lit(1) : lit(0);
     UNROLLED for (int i = LOG_TERMS - 1; i >= 0; i--) {
-        sum = muladd(side, sum, square, divide(side, lit(1), lit(2 * i + 1)));
+        sum = muladd(side, sum, square, divide(side, lit(1), lit((scalar)(2 * i + 1))));
     }
     return mul(side, lit(2) * s, sum);
 }
@@ -83,11 +83,11 @@ FORMULA real log_series(int side, real m) {
 // log(x) = n * ln 2 + log(m) for finite x > 0. The scalings that give m are exact.
 FORMULA real log_bound(int side, real x) {
     mask small = below(x, lit(1));
-    real centred = x * choose(small, lit(0x1p64), lit(0x1p-64));
+    real centred = x * choose(small, lit(0x1p64F), lit(0x1p-64F));
     real n = binade(centred);
     real m = centred * power_of_two(-n);
-    mask high = at_most(lit(1.5), m);
-    m = choose(high, m * lit(0.5), m);
+    mask high = at_most(lit(1.5F), m);
+    m = choose(high, m * lit(0.5F), m);
     n = n + choose(high, lit(1), lit(0)) + choose(small, lit(-64), lit(64));
     real log_m = choose(below(m, lit(1)), -log_series(-side, m), log_series(side, m));
     return add(side, n * lit(LN2_HEAD), add(side, ln2_tail_bound(side, n), log_m));

@@ -130,7 +130,7 @@ FORMULA interval interval_sqrt(interval x) {
 
 // The radius is measured from the midpoint as rounded, so how that was rounded does not matter.
 FORMULA ball ball_from_interval(interval x) {
-    real mid = muladd(UP, x.lo, lit(0.5), mul(UP, x.hi, lit(0.5)));
+    real mid = muladd(UP, x.lo, lit(0.5F), mul(UP, x.hi, lit(0.5F)));
     mask bounded = below(absolute(mid), lit(INFINITY));
     real rad = greater(sub(UP, mid, x.lo), sub(UP, x.hi, mid));
     ball b = {choose(bounded, mid, lit(0)), choose(bounded, rad, lit(INFINITY))};
@@ -144,25 +144,30 @@ FORMULA interval interval_from_ball(ball b) {
     return interval_choose(bounded, x, interval_entire());
 }
 
-// The measures enclose the exact real value, so they are intervals too. An unbounded interval has
-// midpoint 0, and a width of [LARGEST, inf].
+// The measures enclose the exact real value, so they are intervals too. An unbounded interval has a
+// width and a radius of [LARGEST, inf].
 FORMULA interval interval_width(interval x) {
     return interval_of(lesser(sub(DOWN, x.hi, x.lo), lit(LARGEST)), sub(UP, x.hi, x.lo));
 }
 
 FORMULA interval interval_half(real x) {
-    return interval_scale(interval_point(lit(0.5)), interval_point(x));
+    return interval_scale(interval_point(lit(0.5F)), interval_point(x));
 }
 
+// As in IEEE 1788, the whole line's midpoint is 0 and a half-line's is its furthest finite number.
 FORMULA interval interval_midpoint(interval x) {
+    real unbounded = choose(below(lit(-INFINITY), x.lo), lit(LARGEST), lit(0)) -
+                     choose(below(x.hi, lit(INFINITY)), lit(LARGEST), lit(0));
     return interval_choose(below(interval_magnitude(x), lit(INFINITY)),
                            interval_add(interval_half(x.lo), interval_half(x.hi)),
-                           interval_point(lit(0)));
+                           interval_point(unbounded));
 }
 
+// The upper end reaches both ends of x from any number in interval_midpoint(x).
 FORMULA interval interval_radius(interval x) {
-    interval r = interval_sub(interval_half(x.hi), interval_half(x.lo));
-    return interval_of(lesser(greater(r.lo, lit(0)), lit(LARGEST)), r.hi);
+    interval half = interval_sub(interval_half(x.hi), interval_half(x.lo));
+    return interval_of(lesser(greater(half.lo, lit(0)), lit(LARGEST)),
+                       interval_magnitude(interval_sub(x, interval_midpoint(x))));
 }
 
 // The paper's uncertainty level: width over |midpoint|.

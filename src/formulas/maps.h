@@ -54,7 +54,7 @@ FORMULA void guard_map(interval *out, const interval *in, const interval *k) {
 // k[0] is 1/B.
 FORMULA void squared_error_map(interval *out, const interval *in, const interval *k) {
     interval residual = interval_sub(in[0], in[1]);
-    interval weight = interval_scale(interval_point(lit(0.5)), k[0]);
+    interval weight = interval_scale(interval_point(lit(0.5F)), k[0]);
     out[0] = interval_scale(weight, interval_square(residual));
     out[1] = interval_scale(k[0], residual);
 }

@@ -1,8 +1,7 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,39 +34,60 @@ dinn_status file_read_text(char **text, size_t *size, arena *memory, const char 
     return status;
 }
 
+static dinn_status cannot_write(dinn_status status, const char *path) {
+    return FAIL(status, "%s: cannot write: %s", path, strerror(errno));
+}
+
+static dinn_status fill(FILE *file, const char *path, file_writer *write, const void *content) {
+    write(file, content);
+    return fflush(file) != 0 || ferror(file) ? cannot_write(DINN_FAILED, path) : DINN_OK;
+}
+
+static dinn_status write_in_place(const char *path, file_writer *write, const void *content) {
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return cannot_write(DINN_BAD_INPUT, path);
+    dinn_status status = fill(file, path, write, content);
+    fclose(file);
+    return status;
+}
+
 static dinn_status replace_regular(const char *path, const char *target, const struct stat *old,
                                    file_writer *write, const void *content) {
-    char temporary[4096];
-    int descriptor, attempt = 0;
+    char temporary[PATH_MAX + 32];
+    FILE *file;
+    int attempt = 0;
     do {
         snprintf(temporary, sizeof temporary, "%s.%d-%d.tmp", target, (int)getpid(), attempt++);
-        descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor < 0 && errno == EEXIST);
-    if (descriptor < 0)
-        return BAD_INPUT("%s: cannot write: %s", path, strerror(errno));
-    dinn_status status = write ? write(temporary, path, content) : DINN_OK;
-    if (write && status == DINN_OK &&
-        ((old && fchmod(descriptor, old->st_mode & 0777)) || fsync(descriptor) ||
-         rename(temporary, target)))
-        status = FAIL(DINN_FAILED, "%s: cannot write: %s", path, strerror(errno));
-    close(descriptor);
+        file = fopen(temporary, "wbxe");
+    } while (!file && errno == EEXIST);
+    if (!file)
+        return cannot_write(DINN_BAD_INPUT, path);
+    if (old) // some file systems have no permissions to keep
+        fchmod(fileno(file), old->st_mode & 0777);
+    dinn_status status = write ? fill(file, path, write, content) : DINN_OK;
+    if (write && status == DINN_OK && (fsync(fileno(file)) != 0 || rename(temporary, target) != 0))
+        status = cannot_write(DINN_FAILED, path);
+    fclose(file);
     if (!write || status != DINN_OK)
         unlink(temporary);
     return status;
 }
 
 dinn_status file_replace(const char *path, file_writer *write, const void *content) {
+    if (!path)
+        return write ? fill(stdout, "standard output", write, content) : DINN_OK;
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (!*path)
         return BAD_INPUT("the output file's name is empty");
     if (exists && S_ISDIR(old.st_mode))
         return BAD_INPUT("%s: is a directory", path);
+    if (exists && access(path, W_OK) != 0)
+        return cannot_write(DINN_BAD_INPUT, path);
     if (exists && !S_ISREG(old.st_mode))
-        return write ? write(path, path, content) : DINN_OK;
-    char *resolved = realpath(path, NULL); // so that a link is followed, not replaced
-    dinn_status status =
-        replace_regular(path, resolved ? resolved : path, exists ? &old : NULL, write, content);
-    free(resolved);
-    return status;
+        return write ? write_in_place(path, write, content) : DINN_OK;
+    char resolved[PATH_MAX]; // so that a link is followed, not replaced
+    const char *target = realpath(path, resolved) ? resolved : path;
+    return replace_regular(path, target, exists ? &old : NULL, write, content);
 }

@@ -2,16 +2,19 @@
 #ifndef DINN_BASE_FILES_H
 #define DINN_BASE_FILES_H
 
+#include <stdio.h>
+
 #include "base/arena.h"
 
 // The file's text without a byte-order mark, ending in a zero byte and holding no other.
 dinn_status file_read_text(char **text, size_t *size, arena *memory, const char *path);
 
-// Writes to the file that it is given, which exists. `shown` is the name to use in messages.
-typedef dinn_status file_writer(const char *path, const char *shown, const void *content);
+// A failure to write needs no status: the stream remembers it.
+typedef void file_writer(FILE *file, const void *content);
 
 // Lets `write` fill a temporary file beside `path`, syncs it and renames it. A device or pipe is
-// written in place. With no writer, only checks that this could begin.
+// written in place, and a NULL path is standard output. With no writer, only checks that this could
+// begin.
 dinn_status file_replace(const char *path, file_writer *write, const void *content);
 
 #endif

@@ -1,5 +1,4 @@
 // A prediction as comma-separated text.
-#include <errno.h>
 #include <fenv.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,7 +27,8 @@ static void write_number(FILE *file, double value, int digits, int rounding) {
     fputs(text, file);
 }
 
-static dinn_status write_rows(FILE *file, const char *shown, const prediction_store *store) {
+static void write_rows(FILE *file, const void *content) {
+    const prediction_store *store = content;
     const dinn_prediction *p = &store->shown;
     fputs("row", file);
     for (size_t t = 0; t < p->targets; t++) {
@@ -47,23 +47,8 @@ static dinn_status write_rows(FILE *file, const char *shown, const prediction_st
         write_text(file, p->status[row], "");
         fputc('\n', file);
     }
-    if (fflush(file) != 0 || ferror(file))
-        return FAIL(DINN_FAILED, "%s: cannot write: %s", shown, strerror(errno));
-    return DINN_OK;
-}
-
-static dinn_status write_file(const char *path, const char *shown, const void *store) {
-    FILE *file = fopen(path, "w");
-    if (!file)
-        return BAD_INPUT("%s: cannot write: %s", shown, strerror(errno));
-    dinn_status status = write_rows(file, shown, store);
-    if (fclose(file) != 0 && status == DINN_OK)
-        return FAIL(DINN_FAILED, "%s: cannot write: %s", shown, strerror(errno));
-    return status;
 }
 
 dinn_status prediction_save(const dinn_prediction *prediction, const char *path) {
-    const prediction_store *store = (const prediction_store *)prediction;
-    return path ? file_replace(path, write_file, store)
-                : write_rows(stdout, "standard output", store);
+    return file_replace(path, write_rows, prediction);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_SETTING = 8 };
+enum { DEEPEST_VALUE = 8 };
 
 static int node_count(const yaml_document_t *yaml) {
     return (int)(yaml->nodes.top - yaml->nodes.start);
@@ -43,34 +43,21 @@ static dinn_status parse(yaml_document_t *yaml, const char *name, const char *te
     return status;
 }
 
-dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text) {
-    *doc = (document){.name = name, .memory = memory};
-    TRY(parse(&doc->yaml, name, text));
-    doc->nodes_from_file = node_count(&doc->yaml);
-    if (doc->nodes_from_file == 0 &&
-        !yaml_document_add_mapping(&doc->yaml, NULL, YAML_BLOCK_MAPPING_STYLE))
-        return OUT_OF_MEMORY();
-    if (yaml_document_get_root_node(&doc->yaml)->type != YAML_MAPPING_NODE)
-        return BAD_INPUT("%s:1: not a recipe: expected keys such as data, model and stages", name);
-    return DINN_OK;
-}
-
-void document_free(document *doc) { yaml_document_delete(&doc->yaml); }
-
 static int add_text(yaml_document_t *to, const char *text, size_t length,
                     yaml_scalar_style_t style) {
     return yaml_document_add_scalar(to, NULL, (const yaml_char_t *)text, (int)length, style);
 }
 
-// The new node, or 0 if the value nests too deeply or memory runs out.
-static int copy_node(yaml_document_t *to, yaml_document_t *from, int index, int depth) {
+static int copy_node(yaml_document_t *to, yaml_document_t *from, int index, int depth);
+
+static int copy_contents(yaml_document_t *to, yaml_document_t *from, int index, int depth) {
     const yaml_node_t *node = yaml_document_get_node(from, index);
     if (!node)
         return add_text(to, "null", 4, YAML_PLAIN_SCALAR_STYLE);
     if (node->type == YAML_SCALAR_NODE)
         return add_text(to, (const char *)node->data.scalar.value, node->data.scalar.length,
                         node->data.scalar.style);
-    if (depth > DEEPEST_SETTING)
+    if (depth > DEEPEST_VALUE)
         return 0;
     if (node->type == YAML_SEQUENCE_NODE) {
         int list = yaml_document_add_sequence(to, NULL, YAML_FLOW_SEQUENCE_STYLE);
@@ -92,6 +79,39 @@ static int copy_node(yaml_document_t *to, yaml_document_t *from, int index, int 
     }
     return map;
 }
+
+// The new node, or 0 if the value nests too deeply or memory runs out. Aliases become copies.
+static int copy_node(yaml_document_t *to, yaml_document_t *from, int index, int depth) {
+    int copy = copy_contents(to, from, index, depth);
+    if (copy && index <= node_count(from))
+        yaml_document_get_node(to, copy)->start_mark =
+            yaml_document_get_node(from, index)->start_mark;
+    return copy;
+}
+
+// Adds the text's value to the document; an empty text is null.
+static dinn_status add_value(int *value, document *doc, const char *name, const char *text) {
+    yaml_document_t parsed = {0};
+    dinn_status status = parse(&parsed, name, text);
+    *value = status == DINN_OK ? copy_node(&doc->yaml, &parsed, 1, 0) : 0;
+    yaml_document_delete(&parsed);
+    TRY(status);
+    return *value ? DINN_OK : BAD_INPUT("%s: a value nests too deeply, or holds itself", name);
+}
+
+dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text) {
+    *doc = (document){.name = name, .memory = memory};
+    if (!yaml_document_initialize(&doc->yaml, NULL, NULL, NULL, 1, 1))
+        return OUT_OF_MEMORY();
+    int root;
+    TRY(add_value(&root, doc, name, text));
+    doc->nodes_from_file = node_count(&doc->yaml);
+    if (yaml_document_get_root_node(&doc->yaml)->type != YAML_MAPPING_NODE)
+        return BAD_INPUT("%s:1: not a recipe: expected keys such as data, model and stages", name);
+    return DINN_OK;
+}
+
+void document_free(document *doc) { yaml_document_delete(&doc->yaml); }
 
 // Where `parent` keeps its child named by `length` characters of `key`; it is made, as an empty
 // mapping, if it is new. NULL if the parent cannot have such a child.
@@ -126,13 +146,8 @@ dinn_status document_set(document *doc, const char *setting) {
     if (!equals)
         return BAD_INPUT("setting '%s': expected KEY=VALUE, such as stages.0.epochs=50", setting);
     KEEP(place, arena_print(doc->memory, "setting '%s'", setting));
-    yaml_document_t parsed = {0};
-    dinn_status status = parse(&parsed, place, equals + 1);
-    int value = status == DINN_OK ? copy_node(&doc->yaml, &parsed, 1, 0) : 0;
-    yaml_document_delete(&parsed);
-    TRY(status);
-    if (!value)
-        return BAD_INPUT("%s: the value nests too deeply", place);
+    int value;
+    TRY(add_value(&value, doc, place, equals + 1));
     int parent = 1;
     for (const char *key = setting;; key++) {
         size_t length = strcspn(key, ".=");

@@ -87,11 +87,11 @@ static dinn_status create(dinn_recipe **recipe, recipe_source source) {
 dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
                         size_t count) {
     return create(recipe,
-                  (recipe_source){path ? path : "recipe", path ? NULL : "", settings, count});
+                  (recipe_source){path ? path : "recipe", path ? NULL : "{}", settings, count});
 }
 
 dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text) {
-    return create(recipe, (recipe_source){.name = name, .text = text});
+    return create(recipe, (recipe_source){.name = name, .text = *text ? text : "{}"});
 }
 
 void dinn_recipe_free(dinn_recipe *recipe) {

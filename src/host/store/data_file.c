@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "data/from_table.h"
 #include "store/h5.h"
 #include "store/store.h"
@@ -22,19 +21,14 @@ static void write_columns(h5_file *file, column_group g, const column_set *set, 
     h5_write_texts(file, g.group, "names", H5_VECTOR(set->count), set->names);
 }
 
-static dinn_status write_data(const char *path, const char *shown, const void *content) {
-    const dinn_data *data = content;
-    h5_file file = h5_create(path, shown);
+dinn_status data_save(const dinn_data *data, const char *path) {
+    h5_file file = h5_create(path);
     write_columns(&file, feature_group, &data->features, data->rows);
     write_columns(&file, target_group, &data->targets, data->rows);
     h5_write(&file, "/source_row", H5T_STD_I64LE, H5_VECTOR(data->rows), data->source_row, 1);
     if (data->week)
         h5_write(&file, "/week", H5T_IEEE_F64LE, H5_VECTOR(data->rows), data->week, 1);
-    return h5_close(&file);
-}
-
-dinn_status data_save(const dinn_data *data, const char *path) {
-    return file_replace(path, write_data, data);
+    return h5_save(&file);
 }
 
 static dinn_status read_group(column_set *set, h5_file *file, column_group g, size_t rows) {

@@ -4,9 +4,14 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/files.h"
+
+enum { IMAGE_GROWTH = 1 << 20 };
 
 // Releases a handle of any kind when it goes out of scope.
 static void release(const hid_t *id) {
@@ -25,9 +30,10 @@ void h5_reject(h5_file *file, const char *format, ...) {
         file->status = BAD_INPUT("%s: %s", file->path, problem);
 }
 
+// New files are built in memory, which is all that can run out.
 static void check_written(h5_file *file, bool written) {
     if (!written && file->status == DINN_OK)
-        file->status = FAIL(DINN_FAILED, "%s: cannot write: %s", file->path, strerror(errno));
+        file->status = OUT_OF_MEMORY();
 }
 
 static h5_file begin(const char *path, arena *memory) {
@@ -35,13 +41,6 @@ static h5_file begin(const char *path, arena *memory) {
     H5Eget_auto2(H5E_DEFAULT, &file.printer, &file.printer_data);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return file;
-}
-
-// Locks block readers and fail on some cluster file systems; files are replaced whole instead.
-static hid_t access_list(void) {
-    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(list, false, true);
-    return list;
 }
 
 bool h5_is_hdf5(const char *path) {
@@ -57,7 +56,9 @@ bool h5_is_hdf5(const char *path) {
 
 h5_file h5_open(const char *path, arena *memory) {
     h5_file file = begin(path, memory);
-    HANDLE list = access_list();
+    // Locks fail on some cluster file systems, and are not needed where files are replaced whole.
+    HANDLE list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(list, false, true);
     if (access(path, R_OK) != 0)
         h5_reject(&file, "%s", strerror(errno));
     else if (!h5_is_hdf5(path))
@@ -71,22 +72,46 @@ h5_file h5_open(const char *path, arena *memory) {
     return file;
 }
 
-// The 1.8 format checksums its metadata and holds any number of column names.
-h5_file h5_create(const char *path, const char *shown) {
-    h5_file file = begin(shown, NULL);
-    HANDLE list = access_list();
-    HANDLE creation = H5Pcreate(H5P_FILE_CREATE);
-    H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    H5Pset_obj_track_times(creation, false);
-    file.id = H5Fcreate(path, H5F_ACC_TRUNC, creation, list);
-    check_written(&file, file.id >= 0);
+// HDF5 does not survive a full disk, so it builds the file in memory, under a name that none has.
+// Objects take the 1.8 format, which holds any number of column names. The superblock must not: the
+// image of a newer one has a wrong checksum.
+h5_file h5_create(const char *path) {
+    h5_file file = begin(path, NULL);
+    HANDLE list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_core(list, IMAGE_GROWTH, false);
+    H5Pset_libver_bounds(list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18);
+    file.id = H5Fcreate("/dev/null/dinn", H5F_ACC_TRUNC, H5P_DEFAULT, list);
+    check_written(&file, H5Fset_libver_bounds(file.id, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0);
     h5_write_number(&file, "/", "format_version", H5T_STD_I32LE, FORMAT_VERSION);
     return file;
 }
 
+typedef struct {
+    void *bytes;
+    ssize_t size;
+} file_image;
+
+static void write_image(FILE *stream, const void *content) {
+    const file_image *image = content;
+    fwrite(image->bytes, 1, (size_t)image->size, stream);
+}
+
+dinn_status h5_save(h5_file *file) {
+    file_image image = {.size = H5Fflush(file->id, H5F_SCOPE_LOCAL) < 0
+                                    ? -1
+                                    : H5Fget_file_image(file->id, NULL, 0)};
+    image.bytes = image.size > 0 ? malloc((size_t)image.size) : NULL;
+    check_written(file,
+                  image.bytes && H5Fget_file_image(file->id, image.bytes, (size_t)image.size) >= 0);
+    if (h5_close(file) == DINN_OK)
+        file->status = file_replace(file->path, write_image, &image);
+    free(image.bytes);
+    return file->status;
+}
+
 dinn_status h5_close(h5_file *file) {
     if (file->id >= 0)
-        check_written(file, H5Fclose(file->id) >= 0);
+        H5Fclose(file->id);
     H5Eset_auto2(H5E_DEFAULT, file->printer, file->printer_data);
     return file->status;
 }

@@ -31,10 +31,12 @@ typedef struct {
 // False for anything that cannot be read twice, such as a pipe.
 bool h5_is_hdf5(const char *path);
 
-// Both handle `format_version`. Whatever happens, call h5_close, which returns the status.
+// Both handle `format_version`. Whatever happens, end with h5_close what was opened and with
+// h5_save what was created; they return the status.
 h5_file h5_open(const char *path, arena *memory);
-h5_file h5_create(const char *path, const char *shown);
+h5_file h5_create(const char *path);
 dinn_status h5_close(h5_file *file);
+dinn_status h5_save(h5_file *file);
 // Records a fault of the file, unless one is recorded already.
 PRINTF_LIKE(2) void h5_reject(h5_file *file, const char *format, ...);
 

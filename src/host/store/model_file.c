@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "store/h5.h"
 #include "store/store.h"
 
@@ -84,10 +83,9 @@ static void write_layer(h5_file *file, const dinn_model *model, size_t index) {
         h5_write_number(file, group.text, "leak", H5T_IEEE_F64LE, l->leak);
 }
 
-static dinn_status write_model(const char *path, const char *shown, const void *content) {
-    const dinn_model *model = content;
+dinn_status model_save(const dinn_model *model, const char *path) {
     const training_record *r = &model->record;
-    h5_file file = h5_create(path, shown);
+    h5_file file = h5_create(path);
     write_scaling(&file, "/input", &model->input);
     write_scaling(&file, "/output", &model->output);
     for (size_t i = 0; i < model->layer_count; i++)
@@ -99,11 +97,7 @@ static dinn_status write_model(const char *path, const char *shown, const void *
         h5_write(&file, member("/history", history_names[c]).text,
                  c <= HISTORY_EPOCH ? H5T_STD_I64LE : H5T_IEEE_F64LE, H5_VECTOR(r->epochs),
                  r->history[c], 1);
-    return h5_close(&file);
-}
-
-dinn_status model_save(const dinn_model *model, const char *path) {
-    return file_replace(path, write_model, model);
+    return h5_save(&file);
 }
 
 static dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t count) {

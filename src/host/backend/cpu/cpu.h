@@ -27,7 +27,7 @@ int cpu_threads_for(const cpu_context *cpu, size_t cycles);
 
 // Runs tasks 0 .. count - 1. A task sets the floating-point mode that it needs; each thread gets
 // its own back afterwards. No result may depend on how tasks fall to threads.
-void cpu_run(int threads, size_t count, cpu_task *task, const void *job);
+void cpu_run(const cpu_context *cpu, int threads, size_t count, cpu_task *task, const void *job);
 
 // The name of a kernel in the set being compiled, such as cpu_avx2_32_product.
 #define JOIN_NAME(set, name) set##_##name

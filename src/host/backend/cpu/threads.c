@@ -19,15 +19,22 @@ static void run_share(size_t first, size_t end, cpu_task *task, const void *job,
 }
 
 // Shares are contiguous, so that a thread tends to meet the same rows in one operation after
-// another.
-void cpu_run(int threads, size_t count, cpu_task *task, const void *job) {
+// another. The team is always whole, since OpenMP ends the threads that a smaller one leaves out. A
+// new thread inherits its starter's mode and may go on to serve the caller, so teams start in the
+// default one.
+void cpu_run(const cpu_context *cpu, int threads, size_t count, cpu_task *task, const void *job) {
     if (threads == 1 || count == 1) {
         run_share(0, count, task, job, 0);
         return;
     }
-#pragma omp parallel num_threads(threads)
+    fp_state state = fp_mode_set(FP_NEAREST);
+#pragma omp parallel num_threads(cpu->threads)
     {
-        size_t team = (size_t)omp_get_num_threads(), member = (size_t)omp_get_thread_num();
-        run_share(count * member / team, count * (member + 1) / team, task, job, (int)member);
+        size_t workers = size_min((size_t)threads, (size_t)omp_get_num_threads());
+        size_t member = (size_t)omp_get_thread_num();
+        if (member < workers)
+            run_share(count * member / workers, count * (member + 1) / workers, task, job,
+                      (int)member);
     }
+    fp_mode_restore(state);
 }

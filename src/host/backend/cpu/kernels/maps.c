@@ -165,7 +165,7 @@ void KERNEL(map)(const cpu_context *cpu, const map_call *call) {
         job.k[i] = interval_of(lit(*k.lo), lit(*k.hi));
     }
     size_t cycles = job.count / LANES * (size_t)(s.outputs + s.inputs) * CYCLES_PER_OPERAND;
-    cpu_run(cpu_threads_for(cpu, cycles), divide_up(job.count, TASK_LENGTH), map_task, &job);
+    cpu_run(cpu, cpu_threads_for(cpu, cycles), divide_up(job.count, TASK_LENGTH), map_task, &job);
 }
 
 typedef struct {
@@ -195,5 +195,5 @@ static void reduce_task(const void *context, size_t task, int thread) {
 void KERNEL(reduce)(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine) {
     reduce_job job = {out, tensor_slice(in, axis, 0, 1), in.shape[axis], in.stride[axis], combine};
     int threads = cpu_threads_for(cpu, tensor_count(in) / LANES * 2 * CYCLES_PER_OPERAND);
-    cpu_run(threads, divide_up(tensor_count(out), RUN_LENGTH), reduce_task, &job);
+    cpu_run(cpu, threads, divide_up(tensor_count(out), RUN_LENGTH), reduce_task, &job);
 }

@@ -20,12 +20,12 @@ enum {
 #define BFLOAT16_ROUNDOFF (4 * ROUNDOFF)
 
 typedef struct {
-    const cpu_context *cpu;
-    scheme s;
-    tensor out, a, b, addend; // the current block of each, as matrices
     fast_terms terms;
+    const cpu_context *cpu;
+    tensor out, a, b, addend; // the current block of each, as matrices
     packed left;
     size_t task_rows, task_columns;
+    scheme s;
 } block;
 
 OPAQUE static void set_terms(block *job) {
@@ -151,8 +151,9 @@ static void multiply_block(block *job) {
     size_t packing = m * divide_up(depth, LANES) * planes * PACK_CYCLES;
     size_t summing = ((m + PACK_CYCLES) * depth / 2 + m * PACK_CYCLES) * vectors * planes;
     int threads = cpu_threads_for(job->cpu, summing);
-    cpu_run(cpu_threads_for(job->cpu, packing), divide_up(m, SLAB_ROWS), pack_left_task, job);
-    cpu_run(threads, plan_tasks(job, (size_t)threads), multiply_task, job);
+    cpu_run(job->cpu, cpu_threads_for(job->cpu, packing), divide_up(m, SLAB_ROWS), pack_left_task,
+            job);
+    cpu_run(job->cpu, threads, plan_tasks(job, (size_t)threads), multiply_task, job);
 }
 
 static scheme scheme_for(const cpu_context *cpu, const product_call *call) {

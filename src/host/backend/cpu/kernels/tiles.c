@@ -72,8 +72,6 @@ BFLOAT16_CODE FORMULA real paired(real a, real b, real sum) {
 }
 
 BFLOAT16_CODE OPAQUE static void bfloat16_tile(const tile *t) { multiply_any(t, paired); }
-#else
-#define bfloat16_tile real_tile
 #endif
 
 OPAQUE static void exact_tile(const tile *t, size_t left_plane, size_t right_plane) {
@@ -110,8 +108,11 @@ void KERNEL(multiply)(strip *sums, packed left, packed right, scheme s, size_t r
             };
             if (s == SCHEME_EXACT)
                 exact_tile(&t, left.plane, right.plane);
+
+#if HAS_BFLOAT16
             else if (s == SCHEME_BFLOAT16 && p == 1)
                 bfloat16_tile(&t);
+#endif
             else
                 real_tile(&t);
         }

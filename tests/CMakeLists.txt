@@ -1,0 +1,38 @@
+set(DINN_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
+    "Public data sets; the tests that need one are skipped without it")
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
+
+add_library(test_support STATIC support.c draw.c oracle.c fixtures.c real_network.c)
+target_link_libraries(test_support PUBLIC libdinn PkgConfig::CMOCKA PkgConfig::MPFR)
+target_compile_definitions(test_support PUBLIC DINN_TEST_DATA="${DINN_TEST_DATA}")
+
+# Tests start more threads than there may be cores, so idle ones must not spin.
+function(add_dinn_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+    "OMP_WAIT_POLICY=passive;DINN=$<TARGET_FILE:dinn>;DINN_TEST_DATA=${DINN_TEST_DATA}")
+endfunction()
+
+function(add_c_test name source)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  target_compile_definitions(test_${name} PRIVATE ${ARGN})
+  add_dinn_test(${name} test_${name})
+endfunction()
+
+foreach(name arithmetic decimal directions enclosure itf1788 products seam trajectory)
+  add_c_test(${name} test_${name}.c)
+endforeach()
+add_c_test(constants_32 test_constants.c DINN_BITS=32)
+add_c_test(constants_64 test_constants.c DINN_BITS=64)
+
+# The program as users run it. The system's Python comes first, as it sees the system's h5py.
+find_program(DINN_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(name training prediction tables recipes files commands air_quality paper)
+  add_dinn_test(cli_${name} ${DINN_PYTHON} -B -m pytest -q -p no:cacheprovider
+                ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
+  set_tests_properties(cli_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()
+set_tests_properties(cli_paper PROPERTIES RUN_SERIAL ON TIMEOUT 3600)

@@ -1,0 +1,87 @@
+// Decimal text in and out, and a recipe's uncertainty rules, against MPFR.
+#include <fenv.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "interval/decimal.h"
+#include "oracle.h"
+#include "recipe/recipe.h"
+
+static span exactly(const char *text) {
+    MPFR_DECL_INIT(x, EXACT_BITS);
+    assert_int_equal(mpfr_set_str(x, text, 10, MPFR_RNDN), 0);
+    return (span){mpfr_get_d(x, MPFR_RNDD), mpfr_get_d(x, MPFR_RNDU)};
+}
+
+static void draw_decimal(char text[64]) {
+    size_t length = 0, digits = 1 + draw_below(22), mark = draw_below(digits + 2);
+    if (draw_below(2))
+        text[length++] = '-';
+    for (size_t i = 0; i < digits; i++) {
+        if (i == mark)
+            text[length++] = '.';
+        text[length++] = (char)('0' + draw_below(10));
+    }
+    text[length] = '\0';
+    if (draw_below(3) == 0)
+        snprintf(text + length, 16, "e%d", (int)draw_below(700) - 360);
+}
+
+static void reading_gives_the_narrowest_enclosure(void **state) {
+    for (int trial = 0; trial < 20000; trial++) {
+        char text[64];
+        draw_decimal(text);
+        span value, wanted = exactly(text), near = span_near(strtod(text, NULL));
+        char *point = strchr(text, '.');
+        if (point && trial % 2)
+            *point = ',';
+        REQUIRE(decimal_read(&value, text) && contains(value, wanted) && contains(wanted, value),
+                "%s gave [%a, %a]", text, value.lower, value.upper);
+        REQUIRE(near.upper == 0 || contains(near, wanted), "span_near misses %s", text);
+    }
+    mpfr_free_cache();
+}
+
+static void what_is_not_a_decimal_number_is_refused(void **state) {
+    const char *texts[] = {"",    "-",   ".",     "1e",    "1e+", "e5", "0x10",
+                           "inf", "nan", "1.2.3", "1,2.3", "1 2", "5%"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        span value;
+        REQUIRE(!decimal_read(&value, texts[i]), "'%s' was read", texts[i]);
+    }
+}
+
+static void writing_rounds_outward(void **state) {
+    for (int trial = 0; trial < 5000; trial++) {
+        char below[DECIMAL_TEXT_SIZE], above[DECIMAL_TEXT_SIZE];
+        double x = draw_hostile(DINN_FLOAT64);
+        int digits = trial % 2 ? 9 : 17;
+        decimal_write(below, x, digits, FE_DOWNWARD);
+        decimal_write(above, x, digits, FE_UPWARD);
+        REQUIRE(exactly(below).upper <= x && x <= exactly(above).lower, "%a as %s, %s", x, below,
+                above);
+        assert_true(fabs(x) > 1e308 || strtod(above, NULL) - strtod(below, NULL) <= 2e-8 * fabs(x));
+    }
+    mpfr_free_cache();
+}
+
+static void tolerances_are_rounded_up(void **state) {
+    const char *setting =
+        "data.uncertainty=[{tolerance: 0.3}, {tolerance: 3%}, {beta: 0.6}, {beta: 6%}]";
+    dinn_recipe *recipe;
+    REQUIRE_OK(dinn_recipe_read(&recipe, NULL, &setting, 1));
+    const uncertainty_rule *rules = recipe->data.rules;
+    assert_true(rules[0].offset == exactly("0.3").upper && rules[0].relative == 0);
+    assert_true(rules[1].relative == exactly("0.03").upper && rules[1].offset == 0);
+    assert_true(rules[2].relative == exactly("0.3").upper);
+    assert_true(rules[3].relative == exactly("0.03").upper);
+    dinn_recipe_free(recipe);
+    mpfr_free_cache();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(reading_gives_the_narrowest_enclosure), TEST(what_is_not_a_decimal_number_is_refused),
+        TEST(writing_rounds_outward), TEST(tolerances_are_rounded_up)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

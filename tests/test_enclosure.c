@@ -1,0 +1,160 @@
+// The Enclosure guarantee of whole networks, and the allowance for floating-point evaluation.
+#include <float.h>
+#include <string.h>
+
+#include "fixtures.h"
+#include "model/inference.h"
+
+typedef struct {
+    dinn_backend *backend;
+    dinn_predict_options options;
+} setup;
+
+static span *bounds_of(setup s, const dinn_model *model, const span *features, size_t rows) {
+    tensor_pool pool = {.backend = s.backend};
+    network net;
+    inference pass;
+    span *bounds = NEW(span, rows * model->output.count);
+    REQUIRE_OK(network_open(&net, &pool, model, s.options.precision, FORM_ENDS, s.options.product));
+    REQUIRE_OK(inference_open(&pass, &pool, &net, rows, !s.options.real_arithmetic));
+    REQUIRE_OK(inference_run(bounds, &pass, features, rows));
+    pool_free(&pool);
+    return bounds;
+}
+
+// Calls `check` with each backend, precision and product.
+static void for_each_setup(bool real_arithmetic, void (*check)(setup s)) {
+    FOR_EACH_BACKEND (backend) {
+        for (unsigned i = 0; i < 4; i++)
+            check((setup){backend, {i % 2, i / 2, real_arithmetic}});
+    }
+}
+
+static void check_exact_outputs(setup s, activation_id activation, double radius,
+                                double width_limit) {
+    enum { ROWS = 530 };
+    dinn_model *model = draw_model(activation, s.options.precision);
+    span *features = draw_columns((size_t)ROWS * FEATURES, radius), weights[MOST_PARAMETERS];
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        model->parameters[model->parameter_count + i] = radius / 8;
+        weights[i] = (span){model->parameters[i] - radius / 8, model->parameters[i] + radius / 8};
+    }
+    span *bounds = bounds_of(s, model, features, ROWS);
+    real_network net = {.model = model};
+    for (size_t trial = 0; trial < 4 * (size_t)ROWS; trial++) {
+        size_t row = trial / 4;
+        number x[FEATURES], y[TARGETS];
+        draw_inside(net.w, weights, model->parameter_count, trial % 4);
+        draw_inside(x, features + row * FEATURES, FEATURES, trial % 4);
+        real_predict(y, &net, x);
+        for (size_t t = 0; t < TARGETS; t++) {
+            span b = bounds[row * TARGETS + t];
+            REQUIRE(holds(b, y[t]) && width_of(b) < width_limit,
+                    "%s, activation %d: %La and [%a, %a]", s.backend->info.variant, activation,
+                    y[t], b.lower, b.upper);
+        }
+    }
+    dinn_model_free(model);
+}
+
+static void check_each_activation(setup s) {
+    for (activation_id activation = 0; activation < ACTIVATION_COUNT; activation++) {
+        check_exact_outputs(s, activation, 0x1p-7, 0.3);
+        check_exact_outputs(s, activation, 0, 1500 * test_formats[s.options.precision].roundoff);
+    }
+}
+
+static void exact_outputs_are_enclosed(void **state) {
+    for_each_setup(true, check_each_activation);
+    for_each_setup(false, check_each_activation);
+}
+
+static dinn_model *float32_model(const size_t *sizes, size_t count, activation_id activation) {
+    dinn_model *model;
+    REQUIRE_OK(model_create(&model, sizes, count, activation, 0.25));
+    for (size_t i = 0; i < model->weight_count; i++)
+        model->parameters[i] = 1;
+    return model;
+}
+
+// Adding 1 and many terms too small to move it gives 1 in one order and not in another.
+static void check_orders(setup s) {
+    enum { TERMS = 200 };
+    for (int bias = 0; bias < 2; bias++) {
+        dinn_model *model = float32_model((size_t[]){TERMS, 1}, 2, ACTIVATION_IDENTITY);
+        span x[TERMS];
+        float forward = (float)bias, backward = 0;
+        model->parameters[TERMS] = bias;
+        for (size_t i = 0; i < TERMS; i++)
+            x[i] = span_point(i == 0 && !bias ? 1 : 0x1.fp-25);
+        for (size_t i = 0; i < TERMS; i++) {
+            forward += (float)x[i].lower;
+            backward += (float)x[TERMS - 1 - i].lower;
+        }
+        backward += (float)bias;
+        span bounds = *bounds_of(s, model, x, 1);
+        assert_true(forward == 1 && backward > 1 && holds(bounds, forward) &&
+                    holds(bounds, backward));
+        dinn_model_free(model);
+    }
+}
+
+// A float32 evaluation loses the first layer's product, which the second would have made large.
+static void check_underflow(setup s) {
+    dinn_model *model = float32_model((size_t[]){1, 1, 1}, 3, ACTIVATION_RELU);
+    model->parameters[0] = 0x1p-100;
+    model->parameters[1] = 0x1p100;
+    span bounds = *bounds_of(s, model, (span[]){{0x1p-60, 0x1p-60}}, 1);
+    assert_true(holds(bounds, 0) && holds(bounds, 0x1p-60));
+    dinn_model_free(model);
+}
+
+// The sum is finite in one order, and overflows in another.
+static void check_overflow(setup s) {
+    dinn_model *model = float32_model((size_t[]){3, 1}, 2, ACTIVATION_IDENTITY);
+    span x[] = {{0x1.8p127, 0x1.8p127}, {-0x1.8p127, -0x1.8p127}, {0x1.8p127, 0x1.8p127}};
+    assert_true(bounds_of(s, model, x, 1)->upper == INFINITY);
+    dinn_model_free(model);
+}
+
+static void floating_point_evaluations_are_enclosed(void **state) {
+    for_each_setup(false, check_orders);
+    for_each_setup(false, check_underflow);
+    for_each_setup(false, check_overflow);
+}
+
+// One unit in each layer, where every rounding that docs/guarantees.md allows errs the same way.
+static number worst_output(const dinn_model *model, number x) {
+    const number u = FLT_EPSILON / 2, up = 1 + u, down = 1 - u, sum = 1 / (1 - 2 * u);
+    const double *p = model->parameters;
+    number a = (x * up - model->input.shift[0] * down) * up / (model->input.scale[0] * down) * up;
+    a = (p[0] * a + p[2]) * sum;
+    activation_id activation = model->layers[0].activation;
+    if (activation == ACTIVATION_LEAKY_RELU)
+        a *= 1 + 3 * u;
+    else if (activation == ACTIVATION_TANH || activation == ACTIVATION_SIGMOID)
+        a = (activation == ACTIVATION_TANH ? tanhl(a) : 1 / (1 + expl(-a))) + 16 * u;
+    a = (p[1] * a + p[3]) * sum;
+    return (a * model->output.scale[0] * up * up + model->output.shift[0] * up) * up;
+}
+
+// Computed in float64, whose own rounding is too small to stand in for any part of the allowance.
+static void the_allowance_is_just_the_documented_one(void **state) {
+    for (activation_id activation = 0; activation < ACTIVATION_COUNT; activation++) {
+        dinn_model *model = float32_model((size_t[]){1, 1, 1}, 3, activation);
+        memcpy(model->parameters, (double[]){0.5, 1.5, 0.25, 0.75}, 4 * sizeof(double));
+        model->input.shift[0] = model->output.shift[0] = 0.5;
+        model->input.scale[0] = model->output.scale[0] = 1.25;
+        span x = span_point(2);
+        double upper = bounds_of((setup){reference, {DINN_FLOAT64}}, model, &x, 1)->upper;
+        assert_true(upper >= worst_output(model, 2) && upper < worst_output(model, 2) + 1e-13);
+        assert_true(width_of(*bounds_of((setup){reference, {DINN_FLOAT64, .real_arithmetic = true}},
+                                        model, &x, 1)) < 1e-13);
+        dinn_model_free(model);
+    }
+}
+
+int main(void) {
+    RUN_TESTS(TEST(the_allowance_is_just_the_documented_one),
+              TEST(floating_point_evaluations_are_enclosed), TEST(exact_outputs_are_enclosed));
+}
