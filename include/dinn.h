@@ -113,9 +113,10 @@ const char *dinn_recipe_data_file(const dinn_recipe *recipe);
 
 // Reads a text table or an HDF5 data set, keeping the rows that have every feature and target.
 dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path);
-// Reads a model's columns by the rules that it stores. Without targets, every row is kept.
+// Reads a model's columns by the rules that it stores, after any settings of "data." keys. Without
+// targets, every row is kept.
 dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
-                               bool targets);
+                               bool targets, const char *const *settings, size_t count);
 // A few lines on what was read and what was left out.
 const char *dinn_data_summary(const dinn_data *data);
 dinn_status dinn_data_save(const dinn_data *data, const char *path);

@@ -22,11 +22,16 @@ function(add_c_test name source)
   add_dinn_test(${name} test_${name})
 endfunction()
 
-foreach(name arithmetic decimal directions enclosure itf1788 products seam trajectory)
+foreach(name arithmetic decimal enclosure itf1788 products seam trajectory)
   add_c_test(${name} test_${name}.c)
 endforeach()
 add_c_test(constants_32 test_constants.c DINN_BITS=32)
 add_c_test(constants_64 test_constants.c DINN_BITS=64)
+
+# This one needs the formulas alone.
+add_executable(test_directions test_directions.c draw.c ../src/host/base/random.c)
+target_link_libraries(test_directions PRIVATE PkgConfig::CMOCKA m)
+add_dinn_test(directions test_directions)
 
 # The program as users run it. The system's Python comes first, as it sees the system's h5py.
 find_program(DINN_PYTHON python3 HINTS /usr/bin REQUIRED)

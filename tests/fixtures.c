@@ -1,9 +1,9 @@
 #include "fixtures.h"
 
 static void draw_scaling(scaling *s) {
-    static const char *const names[] = {"a", "b", "c"};
+
     for (size_t i = 0; i < s->count; i++) {
-        s->names[i] = names[i];
+
         s->shift[i] = draw_between(-0.5, 0.5);
         s->scale[i] = draw_between(0.7, 1.5);
     }

@@ -2,8 +2,6 @@
 
 #include <fenv.h>
 #include <float.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "interval/fp_mode.h"
@@ -42,18 +40,6 @@ void *test_array(size_t count, size_t size) {
     void *array = arena_take(&test_memory, count, size);
     REQUIRE(array, "out of memory");
     return array;
-}
-
-void fail_at(const char *file, int line, const char *format, ...) {
-    set_caller_mode(0);
-    va_list arguments;
-    va_start(arguments, format);
-    fprintf(stderr, "%s:%d: ", file, line);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-    fail();
-    abort();
 }
 
 static const int roundings[CALLER_MODES] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO,

@@ -2,15 +2,9 @@
 #ifndef DINN_TESTS_SUPPORT_H
 #define DINN_TESTS_SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "backend/pool.h"
 #include "draw.h"
+#include "require.h"
 
 enum { SKIPPED = 77, MOST_BACKENDS = 8 };
 
@@ -28,14 +22,11 @@ int close_backends(void **state);
 #define RUN_TESTS(...)                                                                             \
     const struct CMUnitTest tests[] = {__VA_ARGS__};                                               \
     return cmocka_run_group_tests(tests, open_backends, close_backends)
-#define TEST cmocka_unit_test
 
 #define NEW(type, count) ((type *)test_array(count, sizeof(type)))
 void *test_array(size_t count, size_t size);
 
-#define REQUIRE(condition, ...) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, __VA_ARGS__))
 #define REQUIRE_OK(call) REQUIRE((call) == DINN_OK, "%s", dinn_last_error())
-PRINTF_LIKE(3) _Noreturn void fail_at(const char *file, int line, const char *format, ...);
 
 static inline bool contains(span outer, span inner) {
     return span_is_valid(outer) && outer.lower <= inner.lower && inner.upper <= outer.upper;

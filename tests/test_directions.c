@@ -3,7 +3,8 @@
 // is pushed well to its side. The result must still enclose the truth.
 #include <tgmath.h>
 
-#include "support.h"
+#include "draw.h"
+#include "require.h"
 
 #define DINN_BITS 32
 #include "formulas/precision.h"

@@ -104,6 +104,15 @@ def test_lower_and_upper_columns_take_the_place_of_a_tolerance(pump_model):
     assert np.allclose(a, b) and c[0] < a[0] - 1 and c[2] > a[2] + 1
 
 
+def test_the_reading_rules_can_be_changed(pump_model):
+    Path("x.csv").write_text(f"date,{HEADER}\nsoon,1500,100,200,20\nlater,1500,100,200,-99\n")
+    usual = predict(pump_model, "x.csv")
+    changed = predict(pump_model, "x.csv", "--tolerance", "5%", "--set", "data.missing=-99")
+    assert float(changed[0]["flow_l_min_upper"]) > float(usual[0]["flow_l_min_upper"]) + 3
+    assert [usual[1]["status"], changed[1]["status"]] == ["ok", "missing temperature_C"]
+    refused("predict", pump_model, "x.csv", "--set", "model.hidden=3", naming=["model.hidden"])
+
+
 def test_names_stay_text_in_a_spreadsheet():
     write_identity_model("m.h5", '=SUM(A1,"b")')
     Path("x.csv").write_text("x\n1\n")

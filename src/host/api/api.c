@@ -27,10 +27,24 @@ dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const ch
     return data_load(data, path, &request);
 }
 
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 // The recipe that a model stores, with the order that its training dates turned out to have.
-static dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model) {
-    TRY(recipe_parse(recipe, "the model's recipe", model->record.recipe));
-    for (date_order order = DATES_DAY_FIRST; order <= DATES_MONTH_FIRST; order++) {
+static dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
+                                 const char *const *settings, size_t count) {
+    bool sets_order = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *setting = settings[i];
+        if (!starts_with(setting, "data.") || starts_with(setting, "data.features") ||
+            starts_with(setting, "data.targets") || starts_with(setting, "data.split"))
+            return BAD_INPUT("setting '%s': with a trained model, only how data is read can change",
+                             setting);
+        sets_order = sets_order || starts_with(setting, "data.date_order");
+    }
+    TRY(recipe_parse(recipe, "the model's recipe", model->record.recipe, settings, count));
+    for (date_order order = DATES_DAY_FIRST; order <= DATES_MONTH_FIRST && !sets_order; order++) {
         if (strcmp(model->record.date_order, date_order_names[order]) == 0)
             (*recipe)->data.date_order = order;
     }
@@ -54,10 +68,10 @@ static dinn_status read_by_recipe(dinn_data **data, dinn_recipe *recipe, const d
 }
 
 dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
-                               bool targets) {
+                               bool targets, const char *const *settings, size_t count) {
     LIBRARY_SCOPE;
     dinn_recipe *recipe;
-    TRY(stored_recipe(&recipe, model));
+    TRY(stored_recipe(&recipe, model, settings, count));
     dinn_status status = read_by_recipe(data, recipe, model, path, targets);
     dinn_recipe_free(recipe);
     return status;
@@ -128,7 +142,7 @@ dinn_status dinn_evaluate(dinn_score *score, const dinn_prediction *prediction,
                           size_t target) {
     LIBRARY_SCOPE;
     dinn_recipe *recipe;
-    TRY(stored_recipe(&recipe, model));
+    TRY(stored_recipe(&recipe, model, NULL, 0));
     dinn_status status = evaluate(score, prediction, model, recipe, data, rows, target);
     dinn_recipe_free(recipe);
     return status;

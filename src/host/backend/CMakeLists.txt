@@ -18,6 +18,6 @@ add_kernels(reference_kernels reference/kernels.c)
 add_kernels(cpu_portable "${cpu_sources}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(cpu_avx2 "${cpu_sources}" -DDINN_ISA_avx2 -mavx2 -mfma)
-  add_kernels(cpu_avx512 "${cpu_sources}" -DDINN_ISA_avx512 -mfma -mavx512f -mavx512dq -mavx512bw
+  add_kernels(cpu_avx512 "${cpu_sources}" -DDINN_ISA_avx512 -mfma -mprfchw -mavx512f -mavx512dq -mavx512bw
               -mavx512vl)
 endif()

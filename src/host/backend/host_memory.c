@@ -7,11 +7,11 @@
 #include "base/util.h"
 #include "interval/fp_mode.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
 // Huge pages spare large matrices their misses in the address cache. The advice may be ignored.
 void *host_aligned(size_t bytes) {
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+    size_t alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : CACHE_LINE;
     void *memory = aligned_alloc(alignment, round_up(bytes, alignment));
     if (memory && alignment == HUGE_PAGE)
         madvise(memory, round_up(bytes, alignment), MADV_HUGEPAGE);

@@ -160,10 +160,7 @@ dinn_status pool_read_balls(tensor_pool *pool, double *to, tensor from) {
     for (size_t first = 0; first < count && scratch.status == DINN_OK; first += BALLS_PER_PIECE) {
         size_t n = size_min(BALLS_PER_PIECE, count - first);
         tensor balls = tensor_matrix(s.balls, 0, 1, n), piece = tensor_matrix(from, first, 1, n);
-        if (from.form == FORM_REAL)
-            backend->ops->convert(backend, tensor_plane(balls, 0), piece);
-        else
-            RUN_MAP(backend, MAP_COPY, {balls}, {piece});
+        RUN_MAP(backend, from.form == FORM_REAL ? MAP_FROM_REAL : MAP_COPY, {balls}, {piece});
         for (size_t p = 0; p < 2; p++) {
             backend->ops->convert(backend, tensor_matrix(s.planes[p], 0, 1, n),
                                   tensor_plane(balls, p));

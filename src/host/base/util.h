@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <time.h>
 
+enum { CACHE_LINE = 64 };
+
 static inline size_t size_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t size_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }

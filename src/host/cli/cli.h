@@ -34,6 +34,7 @@ typedef struct {
     const char *operands[2];
     const char *options[OPTION_COUNT]; // the last value given, "" for a flag, or NULL
     json_t *targets, *settings;        // every --target and --set
+    const char **setting_texts;        // `settings`, after collect_settings
     char problem[1024];                // a failure of the program's own, if not the library's
     dinn_backend *backend;
     dinn_recipe *recipe;
@@ -56,6 +57,8 @@ __attribute__((format(printf, 2, 3))) dinn_status misuse(invocation *call, const
 // These leave the value as it is if the option was not given.
 dinn_status whole_option(size_t *value, invocation *call, option_id id, size_t least, size_t most);
 dinn_status arithmetic_options(dinn_precision *precision, dinn_product *product, invocation *call);
+
+dinn_status collect_settings(invocation *call, bool for_training);
 
 // Opens call->backend and says which it is.
 dinn_status open_backend(invocation *call, bool ieee_only);

@@ -1,15 +1,16 @@
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
 
 #define WITH(id) (1U << OPTION_##id)
 #define DEVICE                                                                                     \
-    (WITH(BACKEND) | WITH(VARIANT) | WITH(THREADS) | WITH(PRECISION) | WITH(PRODUCT) |             \
-     WITH(SEED) | WITH(QUIET))
-#define RECIPE (WITH(DATA) | WITH(TARGET) | WITH(TOLERANCE) | WITH(SET) | WITH(OUT) | WITH(QUIET))
-#define BOUNDS (DEVICE | WITH(METHOD) | WITH(REAL_ARITHMETIC))
+    (WITH(BACKEND) | WITH(VARIANT) | WITH(THREADS) | WITH(PRECISION) | WITH(PRODUCT) | WITH(SEED))
+#define READING (WITH(TOLERANCE) | WITH(SET) | WITH(QUIET))
+#define RECIPE (READING | WITH(DATA) | WITH(TARGET) | WITH(OUT))
+#define BOUNDS (READING | DEVICE | WITH(METHOD) | WITH(REAL_ARITHMETIC))
 
 static const command commands[] = {
     {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1, RECIPE | DEVICE,
@@ -23,7 +24,7 @@ static const command commands[] = {
     {"info", "FILE", "Describe a model or a data set", 1, 1, WITH(JSON), run_info},
     {"devices", "", "List the backends and whether they run here", 0, 0, WITH(JSON), run_devices},
     {"bench", "[--layers 7,500,500,500,1] [--batch 256]", "Time training steps", 0, 0,
-     DEVICE | WITH(LAYERS) | WITH(BATCH) | WITH(SECONDS) | WITH(JSON), run_bench},
+     DEVICE | WITH(LAYERS) | WITH(BATCH) | WITH(SECONDS) | WITH(QUIET) | WITH(JSON), run_bench},
     {0},
 };
 
@@ -77,6 +78,7 @@ int main(int count, char **arguments) {
     dinn_data_free(call.data);
     dinn_recipe_free(call.recipe);
     dinn_backend_close(call.backend);
+    free(call.setting_texts);
     json_decref(call.targets);
     json_decref(call.settings);
     return (int)status;

@@ -22,7 +22,9 @@ static dinn_status make_prediction(invocation *call, bool targets) {
                                     .real_arithmetic =
                                         call->options[OPTION_REAL_ARITHMETIC] != NULL};
     TRY(arithmetic_options(&options.precision, &options.product, call));
-    TRY(dinn_data_read_for(&call->data, call->model, call->operands[1], targets));
+    TRY(collect_settings(call, false));
+    TRY(dinn_data_read_for(&call->data, call->model, call->operands[1], targets,
+                           call->setting_texts, json_array_size(call->settings)));
     say(call, "%s", dinn_data_summary(call->data));
     TRY(open_backend(call, true));
     TRY(dinn_predict(&call->prediction, call->backend, call->model, call->data, &options));

@@ -141,7 +141,10 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
         return BAD_INPUT("%s: no target; name its column with --target or in data.targets",
                          t->path);
     *plan = (column_plan){.targets = request->with_targets ? targets.count : 0, .date = NO_COLUMN};
-    if (date_name.text)
+    bool needs_dates = request->with_targets;
+    for (size_t r = 0; r < request->settings->rule_count; r++)
+        needs_dates = needs_dates || request->settings->rules[r].dated;
+    if (date_name.text && needs_dates)
         TRY(find(&plan->date, t, date_name.text, ""));
     if (date_name.text && plan->date == NO_COLUMN && request->for_training)
         return not_found(&p, date_name);

@@ -10,7 +10,8 @@
 
 enum { DOWN = -1, UP = 1 };
 
-// Hides a value from the optimiser, which would otherwise cancel the negations below.
+// Hides a value from the optimiser, which would otherwise cancel the negations below, or fold a
+// caller's negation into a fused multiply-add.
 FORMULA real hidden(real x) {
 #ifdef __x86_64__
     __asm__("" : "+v"(x));
@@ -20,18 +21,24 @@ FORMULA real hidden(real x) {
     return x;
 }
 
-FORMULA real add(int side, real a, real b) { return side == UP ? a + b : -hidden(hidden(-a) - b); }
+// x for UP, and -x for DOWN.
+FORMULA real facing(int side, real x) { return side == UP ? x : hidden(-x); }
 
-FORMULA real sub(int side, real a, real b) { return side == UP ? a - b : -hidden(b - a); }
+// The result of an operation on operands that face that side.
+FORMULA real turned_back(int side, real x) { return side == UP ? hidden(x) : -hidden(x); }
 
-FORMULA real mul(int side, real a, real b) { return side == UP ? a * b : -hidden(hidden(-a) * b); }
-
-FORMULA real divide(int side, real a, real b) {
-    return side == UP ? hidden(a) / b : -hidden(hidden(-a) / b);
+FORMULA real add(int side, real a, real b) {
+    return turned_back(side, side == UP ? a + b : hidden(-a) - b);
 }
 
+FORMULA real sub(int side, real a, real b) { return turned_back(side, side == UP ? a - b : b - a); }
+
+FORMULA real mul(int side, real a, real b) { return turned_back(side, facing(side, a) * b); }
+
+FORMULA real divide(int side, real a, real b) { return turned_back(side, facing(side, a) / b); }
+
 FORMULA real muladd(int side, real a, real b, real c) {
-    return side == UP ? fused(a, b, c) : -hidden(fused(hidden(-a), b, hidden(-c)));
+    return turned_back(side, fused(facing(side, a), b, facing(side, c)));
 }
 
 // The root rounded up is exact just when its square, rounded up, is x again.

@@ -90,8 +90,9 @@ dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *cons
                   (recipe_source){path ? path : "recipe", path ? NULL : "{}", settings, count});
 }
 
-dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text) {
-    return create(recipe, (recipe_source){.name = name, .text = *text ? text : "{}"});
+dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text,
+                         const char *const *settings, size_t count) {
+    return create(recipe, (recipe_source){name, *text ? text : "{}", settings, count});
 }
 
 void dinn_recipe_free(dinn_recipe *recipe) {

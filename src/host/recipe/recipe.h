@@ -94,6 +94,7 @@ stage_settings stage_defaults(stage_kind kind, optimizer_kind optimizer);
 dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
                         size_t count);
 // Reads the text that a model stores.
-dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text);
+dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text,
+                         const char *const *settings, size_t count);
 
 #endif

@@ -77,19 +77,26 @@ dinn_status optimizer_begin_epoch(optimizer *o, double rate) {
     return pool_write(o->pool, constant_columns(o, K_DECAY, 1), decay);
 }
 
+static void update_range(const optimizer *o, size_t group, tensor gradients, size_t first,
+                         size_t count) {
+    tensor g = tensor_matrix(gradients, first, 1, count);
+    tensor w = tensor_matrix(o->net->parameters, first, 1, count);
+    tensor m = tensor_matrix(o->m, first, 1, count), v = tensor_matrix(o->v, first, 1, count);
+    RUN_MAP(o->net->backend, o->rule, {w, m, v}, {g, w, m, v},
+            tensor_slice(o->constants, ROW, group, 1));
+}
+
+// Layer by layer, so that a processor's threads meet the gradients that they formed.
 void optimizer_update(const optimizer *o, tensor gradients, tensor step) {
     dinn_backend *backend = o->net->backend;
     const dinn_model *model = o->net->model;
-    size_t ends[] = {0, model->weight_count, model->parameter_count};
-    for (size_t group = 0; group < GROUPS; group++) {
-        size_t first = ends[group], count = ends[group + 1] - first;
-        tensor k = tensor_slice(o->constants, ROW, group, 1);
-        tensor g = tensor_matrix(gradients, first, 1, count);
-        tensor w = tensor_matrix(o->net->parameters, first, 1, count);
-        tensor m = tensor_matrix(o->m, first, 1, count), v = tensor_matrix(o->v, first, 1, count);
-        backend->ops->gather(backend, tensor_slice(k, COLUMN, 0, STEP_CONSTANTS), o->by_step, step);
-        RUN_MAP(backend, o->rule, {w, m, v}, {g, w, m, v}, k);
-    }
+    tensor changing = constant_columns(o, 0, STEP_CONSTANTS);
+    backend->ops->gather(backend, changing, o->by_step,
+                         tensor_broadcast(step, tensor_matrix(step, 0, 1, GROUPS)));
+    for (const layer *l = model->layers; l < model->layers + model->layer_count; l++)
+        update_range(o, FOR_WEIGHTS, gradients, l->weights, l->inputs * l->outputs);
+    update_range(o, FOR_BIASES, gradients, model->weight_count,
+                 model->parameter_count - model->weight_count);
 }
 
 void optimizer_freeze_unless_below(const optimizer *o, tensor loss, tensor limit) {

@@ -6,6 +6,7 @@
 
 #include "backend/host_memory.h"
 #include "base/arena.h"
+#include "base/util.h"
 
 #define KERNEL_TABLE(set)                                                                          \
     { set##_product, set##_map, set##_reduce }
@@ -76,15 +77,18 @@ static dinn_status cpu_open(dinn_backend *backend, int index, const dinn_backend
     KEEP(state, calloc(1, sizeof *state));
     backend->state = state;
     *state = (cpu_state){{.threads = threads, .bfloat16 = variant->bfloat16}, variant->kernels};
-    KEEP(state->context.left, host_aligned(CPU_LEFT_BYTES + (size_t)threads * CPU_RIGHT_BYTES));
-    state->context.right = state->context.left + CPU_LEFT_BYTES;
+    // Most of the left room is never touched, so it does without huge pages.
+    KEEP(state->context.left, aligned_alloc(CACHE_LINE, (size_t)threads * CPU_LEFT_BYTES));
+    KEEP(state->context.right, host_aligned((size_t)threads * CPU_RIGHT_BYTES));
     return DINN_OK;
 }
 
 static void cpu_close(dinn_backend *backend) {
     cpu_state *state = backend->state;
-    if (state)
+    if (state) {
         free(state->context.left);
+        free(state->context.right);
+    }
     free(state);
 }
 

@@ -5,8 +5,8 @@
 
 #include "backend/backend.h"
 
-// Room for packed factors: one area for the left factor, and one per thread for the right.
-enum { CPU_LEFT_BYTES = 8 << 20, CPU_RIGHT_BYTES = 1 << 19 };
+// Each thread's room for packed blocks of the two factors of a product.
+enum { CPU_LEFT_BYTES = 9 << 19, CPU_RIGHT_BYTES = 1 << 19 };
 
 typedef struct {
     int threads;
@@ -25,8 +25,9 @@ typedef void cpu_task(const void *job, size_t task, int thread);
 // How many threads a job of about this many processor cycles is worth.
 int cpu_threads_for(const cpu_context *cpu, size_t cycles);
 
-// Runs tasks 0 .. count - 1. A task sets the floating-point mode that it needs; each thread gets
-// its own back afterwards. No result may depend on how tasks fall to threads.
+// Runs tasks 0 .. count - 1. A task starts in FP_UPWARD or the mode that its thread's last task
+// left; each thread gets its own back afterwards. No result may depend on how tasks fall to
+// threads.
 void cpu_run(const cpu_context *cpu, int threads, size_t count, cpu_task *task, const void *job);
 
 // The name of a kernel in the set being compiled, such as cpu_avx2_32_product.

@@ -174,20 +174,31 @@ typedef struct {
     map_id combine;
 } reduce_job;
 
+// Short slices that follow one another in memory are folded several abreast, and then in halves.
 static void reduce_task(const void *context, size_t task, int thread) {
     const reduce_job *job = context;
+    map_kernel *combine = kernels[job->combine];
     size_t first = task * RUN_LENGTH;
     size_t count = size_min(RUN_LENGTH, tensor_count(job->out) - first);
     tensor slice = job->slice;
-    bool direct = is_direct(&slice);
+    bool direct = is_direct(&slice), adjacent = direct && job->stride == tensor_count(slice);
+    size_t abreast = adjacent ? size_min(job->slices, size_max(1, RUN_LENGTH / job->stride)) : 1;
+    if (adjacent)
+        slice = tensor_matrix(slice, 0, 1, abreast * job->stride);
     run_buffer total, next;
     set_mode_for(job->combine);
-    run in[2] = {stage_in(&slice, first, count, &total)};
-    for (size_t i = 1; i < job->slices; i++) {
-        slice.offset += job->stride;
+    run in[2] = {stage_in(&slice, first, abreast * count, &total)};
+    for (size_t i = abreast; i < job->slices; i += abreast) {
+        slice.offset += abreast * job->stride;
         in[1] =
             direct ? run_at(&slice, slice.offset + first) : stage_in(&slice, first, count, &next);
-        kernels[job->combine](in, in, NULL, count);
+        combine(in, in, NULL, size_min(abreast, job->slices - i) * count);
+    }
+    while (abreast > 1) {
+        size_t half = abreast / 2;
+        abreast -= half;
+        in[1] = (run){total.lo + abreast * count, total.hi + abreast * count};
+        combine(in, in, NULL, half * count);
     }
     stage_out(&job->out, first, count, &total);
 }

@@ -40,12 +40,22 @@ FORMULA scalar *packed_at(packed p, size_t row, size_t column) {
     return p.numbers + row * p.row_stride + column / TILE_COLUMNS * p.panel + column % TILE_COLUMNS;
 }
 
+// A block's lines are too short, or read too many at once, for the processor to foresee them.
+enum { ROWS_AHEAD = 8 };
+
+FORMULA void prefetch(const packer *p, const scalar *at, size_t plane) {
+    __builtin_prefetch(at, 0, 2);
+    if (p->s != SCHEME_REAL)
+        __builtin_prefetch(at + plane, 0, 2);
+}
+
 FORMULA void pack_rows(const packer *p, tensor from, size_t stride) {
     for (size_t row = 0; row < from.shape[ROW]; row++) {
         const scalar *line = (const scalar *)from.buffer + tensor_position(&from, 0, row, 0);
         for (size_t column = 0; column < from.shape[COLUMN]; column += LANES) {
             size_t lanes = size_min(LANES, from.shape[COLUMN] - column);
             const scalar *at = line + column * stride;
+            prefetch(p, at + ROWS_AHEAD * from.stride[ROW], from.plane);
             interval planes = interval_point(load_lanes(at, stride, lanes));
             if (p->s != SCHEME_REAL)
                 planes.hi = load_lanes(at + from.plane, stride, lanes);
@@ -80,6 +90,7 @@ FORMULA void pack_squares(const packer *p, tensor from) {
             if (p->s != SCHEME_REAL)
                 load_square(second, at + from.plane, from.stride[COLUMN], rows, columns);
             for (size_t i = 0; i < rows; i++) {
+                prefetch(p, at + (i + LANES) * from.stride[COLUMN], from.plane);
                 interval planes = interval_of(first[i], p->s == SCHEME_REAL ? first[i] : second[i]);
                 pack_vector(p, packed_at(p->to, row + i, column), planes);
             }

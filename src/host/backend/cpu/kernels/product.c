@@ -1,6 +1,6 @@
-// The loops of a matrix product. The terms are cut into blocks that depend on the shapes alone. For
-// each block the threads pack the left factor together; then each packs some columns of the right
-// one, which stay in its cache while it passes down the rows.
+// The loops of a matrix product. Each thread takes a rectangle of the result and packs its own copy
+// of what that needs, so threads never wait for each other or read each other's caches. The terms
+// are cut into blocks that depend on the shapes alone.
 #include "backend/cpu/kernels/product.h"
 
 DECLARE_KERNELS(KERNELS)
@@ -9,7 +9,7 @@ enum {
     // Sized so that a thread's packed columns fit the second-level caches that go with each width.
     BLOCK_DEPTH = VECTOR_BYTES == 64 ? FAST_LONGEST_BLOCK : FAST_LONGEST_BLOCK / 2,
     RIGHT_BYTES = VECTOR_BYTES == 64 ? CPU_RIGHT_BYTES : CPU_RIGHT_BYTES / 2,
-    SLAB_ROWS = 16, // rows of the left factor that one task packs
+
     PACK_CYCLES = 8,
 };
 
@@ -20,30 +20,22 @@ enum {
 #define BFLOAT16_ROUNDOFF (4 * ROUNDOFF)
 
 typedef struct {
-    fast_terms terms;
     const cpu_context *cpu;
-    tensor out, a, b, addend; // the current block of each, as matrices
-    packed left;
+    const product_call *call;
     size_t task_rows, task_columns;
+    scheme s;
+} product_job;
+
+// out = a * b + addend, small enough for a thread to pack the whole of `a`.
+typedef struct {
+    fast_terms terms;
+    tensor out, a, b, addend;
     scheme s;
 } block;
 
 OPAQUE static void set_terms(block *job) {
     scalar roundoff = job->s == SCHEME_BFLOAT16 ? BFLOAT16_ROUNDOFF : ROUNDOFF;
     job->terms = fast_terms_for((int)job->a.shape[COLUMN], roundoff, FLUSHES);
-}
-
-static packed left_from_row(const block *job, size_t row) {
-    packed p = job->left;
-    p.numbers += row * p.row_stride;
-    return p;
-}
-
-static void pack_left_task(const void *context, size_t task, int thread) {
-    const block *job = context;
-    size_t row = task * SLAB_ROWS, rows = size_min(SLAB_ROWS, job->a.shape[ROW] - row);
-    tensor slab = tensor_slice(job->a, ROW, row, rows);
-    KERNEL(pack)(left_from_row(job, row), &slab, job->s, true, &job->terms);
 }
 
 // out = addend + the strip's sums, for `rows` rows from (row, column) on.
@@ -90,70 +82,131 @@ OPAQUE static void finish(const block *job, const strip *sums, size_t row, size_
         finish_as(job, SCHEME_FAST, sums, row, rows, column, columns);
 }
 
-static void multiply_task(const void *context, size_t task, int thread) {
-    const block *job = context;
-    size_t m = job->out.shape[ROW], n = job->out.shape[COLUMN], depth = job->a.shape[COLUMN];
-    size_t across = divide_up(n, job->task_columns);
-    size_t column = task % across * job->task_columns, first = task / across * job->task_rows;
-    size_t columns = size_min(job->task_columns, n - column);
-    size_t end = size_min(m, first + job->task_rows);
+// Asks for the rows that `finish` will touch, so that they arrive while the sums are formed.
+static void prefetch_rows(const tensor *out, size_t row, size_t rows, size_t column,
+                          size_t columns) {
+    for (size_t r = row; r < row + rows; r++) {
+        const scalar *line = (const scalar *)out->buffer + tensor_position(out, 0, r, column);
+        for (size_t c = 0; c < columns; c += CACHE_LINE / sizeof(scalar)) {
+            __builtin_prefetch(line + c, 1, 2);
+            __builtin_prefetch(line + c + out->plane, 1, 2);
+        }
+    }
+}
 
-    packed right = {(scalar *)(job->cpu->right + (size_t)thread * CPU_RIGHT_BYTES),
-                    depth * round_up(columns, TILE_COLUMNS), TILE_COLUMNS, depth * TILE_COLUMNS};
-    tensor source = tensor_slice(job->b, COLUMN, column, columns);
-    fp_mode_set(FP_UPWARD);
-    KERNEL(pack)(right, &source, job->s, false, &job->terms);
-
-    fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
+// Passes down the packed rows with packed columns, which stay in the second-level cache.
+static void multiply_columns(const block *job, packed left, packed right, size_t column,
+                             size_t columns) {
+    size_t m = job->out.shape[ROW], depth = job->a.shape[COLUMN];
+    bool prefetches =
+        job->out.stride[COLUMN] == 1 && tensor_count(job->out) * sizeof(scalar) > RIGHT_BYTES / 4;
     bool switches = job->s == SCHEME_FAST || job->s == SCHEME_BFLOAT16;
+    fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
     strip sums;
-    for (size_t row = first; row < end; row += TILE_ROWS) {
-        size_t rows = size_min(TILE_ROWS, end - row);
+    for (size_t row = 0; row < m; row += TILE_ROWS) {
+        size_t rows = size_min(TILE_ROWS, m - row);
+        packed lines = left;
+        lines.numbers += row * left.row_stride;
+        if (prefetches)
+            prefetch_rows(&job->out, row, rows, column, columns);
         if (switches)
             fp_mode_set(summing);
-        KERNEL(multiply)(&sums, left_from_row(job, row), right, job->s, rows, depth, columns);
+        KERNEL(multiply)(&sums, lines, right, job->s, rows, depth, columns);
         if (switches)
             fp_mode_set(FP_UPWARD);
         finish(job, &sums, row, rows, column, columns);
     }
-}
-
-// Splits by columns where that shares the work evenly, since splitting by rows packs columns twice.
-static size_t plan_tasks(block *job, size_t threads) {
-    size_t m = job->out.shape[ROW], n = job->out.shape[COLUMN];
-    size_t panel_bytes =
-        job->a.shape[COLUMN] * TILE_COLUMNS * scheme_planes(job->s) * sizeof(scalar);
-    size_t most = size_min(size_max(1, RIGHT_BYTES / panel_bytes), STRIP_COLUMNS / TILE_COLUMNS);
-    size_t panels = divide_up(n, TILE_COLUMNS);
-    size_t across = size_min(panels, round_up(divide_up(panels, most), threads));
-    job->task_columns = divide_up(panels, across) * TILE_COLUMNS;
-    across = divide_up(n, job->task_columns);
-    size_t down = 1;
-    while (down < threads && 8 * round_up(across * down, threads) > 9 * across * down)
-        down++;
-    job->task_rows = round_up(divide_up(m, down), TILE_ROWS);
-    return across * divide_up(m, job->task_rows);
+    if (job->s == SCHEME_REAL)
+        fp_mode_set(FP_UPWARD);
 }
 
 static size_t left_row_stride(size_t depth) { return round_up(depth, LANES) + LANES; }
 
-static void multiply_block(block *job) {
-    size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], planes = scheme_planes(job->s);
-    size_t stride = left_row_stride(depth);
-    job->left = (packed){(scalar *)job->cpu->left, (m + 1) * stride, stride, TILE_COLUMNS};
-    for (size_t p = 0; p < planes && m % 2; p++)
-        memset(left_from_row(job, m).numbers + p * job->left.plane, 0, depth * sizeof(scalar));
-    set_terms(job);
+// The length of equal pieces of at most `most`.
+static size_t piece_length(size_t total, size_t most) {
+    return total <= most ? total : divide_up(total, divide_up(total, most));
+}
 
-    size_t vectors = divide_up(job->out.shape[COLUMN], LANES);
-    size_t packing = m * divide_up(depth, LANES) * planes * PACK_CYCLES;
-    size_t summing = ((m + PACK_CYCLES) * depth / 2 + m * PACK_CYCLES) * vectors * planes;
-    int threads = cpu_threads_for(job->cpu, summing);
-    cpu_run(job->cpu, cpu_threads_for(job->cpu, packing), divide_up(m, SLAB_ROWS), pack_left_task,
-            job);
-    cpu_run(job->cpu, threads, plan_tasks(job, (size_t)threads), multiply_task, job);
+static void multiply_block(block *job, const cpu_context *cpu, int thread) {
+    size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN];
+    size_t stride = left_row_stride(depth), planes = scheme_planes(job->s);
+    packed left = {(scalar *)(cpu->left + (size_t)thread * CPU_LEFT_BYTES), (m + 1) * stride,
+                   stride, TILE_COLUMNS};
+    set_terms(job);
+    KERNEL(pack)(left, &job->a, job->s, true, &job->terms);
+    for (size_t p = 0; p < planes && m % 2; p++)
+        memset(left.numbers + p * left.plane + m * stride, 0, depth * sizeof(scalar));
+
+    size_t panels = size_max(1, RIGHT_BYTES / (depth * TILE_COLUMNS * planes * sizeof(scalar)));
+    size_t width = TILE_COLUMNS * size_min(panels, STRIP_COLUMNS / TILE_COLUMNS);
+    for (size_t column = 0; column < n; column += width) {
+        size_t columns = size_min(width, n - column);
+        packed right = {(scalar *)(cpu->right + (size_t)thread * CPU_RIGHT_BYTES),
+                        depth * round_up(columns, TILE_COLUMNS), TILE_COLUMNS,
+                        depth * TILE_COLUMNS};
+        tensor source = tensor_slice(job->b, COLUMN, column, columns);
+        KERNEL(pack)(right, &source, job->s, false, &job->terms);
+        multiply_columns(job, left, right, column, columns);
+    }
+}
+
+static tensor window(tensor t, size_t batch, size_t row, size_t rows, size_t column,
+                     size_t columns) {
+    return tensor_slice(tensor_slice(tensor_slice(t, BATCH, batch, 1), ROW, row, rows), COLUMN,
+                        column, columns);
+}
+
+static void product_task(const void *context, size_t task, int thread) {
+    const product_job *job = context;
+    const product_call *call = job->call;
+    size_t m = call->out.shape[ROW], k = call->a.shape[COLUMN], n = call->out.shape[COLUMN];
+    size_t down = divide_up(m, job->task_rows), across = divide_up(n, job->task_columns);
+    size_t batch = task / across / down, row = task / across % down * job->task_rows;
+    size_t column = task % across * job->task_columns,
+           columns = size_min(job->task_columns, n - column);
+    size_t end = size_min(m, row + job->task_rows), depth = piece_length(k, BLOCK_DEPTH);
+    size_t row_bytes = left_row_stride(depth) * scheme_planes(job->s) * sizeof(scalar);
+    size_t height = piece_length(end - row, CPU_LEFT_BYTES / row_bytes - 1);
+    block part;
+    part.s = job->s;
+    for (; row < end; row += height) {
+        size_t rows = size_min(height, end - row);
+        part.out = window(call->out, batch, row, rows, column, columns);
+        part.addend = window(call->addend, batch, row, rows, column, columns);
+        for (size_t first = 0; first < k; first += depth) {
+            size_t terms = size_min(depth, k - first);
+            part.a = window(call->a, batch, row, rows, first, terms);
+            part.b = window(call->b, batch, first, terms, column, columns);
+            multiply_block(&part, job->cpu, thread);
+            part.addend = part.out;
+        }
+    }
+}
+
+// Roughly the cycles per term and plane that a rectangle of the result takes.
+static size_t rectangle_cycles(size_t rows, size_t columns) {
+    return (round_up(rows, 2) + PACK_CYCLES) * divide_up(columns, LANES) / 2 +
+           rows * PACK_CYCLES / 2 / LANES;
+}
+
+// Chooses the grid whose rectangles take the least time. Whole rows are preferred, because maps are
+// shared out the same way and a thread then finds its data in its own cache.
+static size_t plan_tasks(product_job *job, size_t threads) {
+    size_t m = job->call->out.shape[ROW], n = job->call->out.shape[COLUMN], least = SIZE_MAX;
+    size_t batches = job->call->out.shape[BATCH], shares = divide_up(threads, batches);
+    for (size_t across = 1; across <= shares; across++) {
+        size_t rows = divide_up(m, shares / across),
+               columns = round_up(divide_up(n, across), LANES);
+        size_t cycles = rectangle_cycles(rows, columns) * (across == 1 ? 90 : 100);
+        if (cycles < least) {
+            least = cycles;
+            job->task_rows = rows;
+            job->task_columns = columns;
+        }
+    }
+    return batches * divide_up(m, job->task_rows) * divide_up(n, job->task_columns);
 }
 
 static scheme scheme_for(const cpu_context *cpu, const product_call *call) {
@@ -164,30 +217,23 @@ static scheme scheme_for(const cpu_context *cpu, const product_call *call) {
     return HAS_BFLOAT16 && cpu->bfloat16 ? SCHEME_BFLOAT16 : SCHEME_FAST;
 }
 
-static tensor matrix_rows(tensor t, size_t batch, size_t row, size_t rows) {
-    return tensor_slice(tensor_slice(t, BATCH, batch, 1), ROW, row, rows);
+static void multiply_all(const cpu_context *cpu, const product_call *call) {
+    product_job job = {.cpu = cpu, .call = call, .s = scheme_for(cpu, call)};
+    const size_t *shape = call->out.shape;
+    size_t terms = call->a.shape[COLUMN] + PACK_CYCLES; // finishing costs about as much as these
+    int threads = cpu_threads_for(cpu, shape[BATCH] * rectangle_cycles(shape[ROW], shape[COLUMN]) *
+                                           terms * scheme_planes(job.s));
+    cpu_run(cpu, threads, plan_tasks(&job, (size_t)threads), product_task, &job);
 }
 
+// Vectors run along the result's rows. Where those are too short to fill one, its transpose is
+// formed.
 void KERNEL(product)(const cpu_context *cpu, const product_call *call) {
-    block job = {.cpu = cpu, .s = scheme_for(cpu, call)};
-    size_t m = call->out.shape[ROW], k = call->a.shape[COLUMN];
-    size_t depth = divide_up(k, divide_up(k, BLOCK_DEPTH));
-    size_t row_bytes = left_row_stride(depth) * scheme_planes(job.s) * sizeof(scalar);
-    size_t height = divide_up(m, divide_up(m, CPU_LEFT_BYTES / row_bytes - 1));
-    fp_state state = fp_mode_set(FP_UPWARD);
-    for (size_t batch = 0; batch < call->out.shape[BATCH]; batch++) {
-        for (size_t row = 0; row < m; row += height) {
-            size_t rows = size_min(height, m - row);
-            job.out = matrix_rows(call->out, batch, row, rows);
-            job.addend = matrix_rows(call->addend, batch, row, rows);
-            for (size_t first = 0; first < k; first += depth) {
-                size_t terms = size_min(depth, k - first);
-                job.a = tensor_slice(matrix_rows(call->a, batch, row, rows), COLUMN, first, terms);
-                job.b = matrix_rows(call->b, batch, first, terms);
-                multiply_block(&job);
-                job.addend = job.out;
-            }
-        }
-    }
-    fp_mode_restore(state);
+    size_t m = call->out.shape[ROW], n = call->out.shape[COLUMN];
+    if (2 * n > LANES || m <= 2 * n)
+        multiply_all(cpu, call);
+    else
+        multiply_all(cpu, &(product_call){tensor_transposed(call->out), tensor_transposed(call->b),
+                                          tensor_transposed(call->a),
+                                          tensor_transposed(call->addend), call->kind});
 }

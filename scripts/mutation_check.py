@@ -1,0 +1,172 @@
+#!/usr/bin/env python3
+"""Check that a test fails without each rounding term.
+
+Works on a copy of the tree. It flips each rounding direction in src/formulas in turn, and removes
+each term in TERMS. Arguments, if any, choose the mutants whose description contains one of them.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+FLIPPED = {"UP": "DOWN", "DOWN": "UP", "side": "-side", "-side": "side"}
+
+# Directions that no bound depends on; the reason stands beside each in the source.
+FREE_DIRECTIONS = ("real mid = muladd(", "out[0] = plain_weight(")
+
+# For each test and file, what to replace and with what.
+TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
+    ("directions", "formulas/elementary.h"): [
+        ("side == UP ? lit(3) : lit(1)", "lit(1)"),
+        ("side == UP ? lit(1) : lit(0)", "lit(0)"),
+        ("lit(LN2_TAIL_ABOVE)", "lit(LN2_TAIL_BELOW)"),
+        ("lit(LOG2E_ABOVE)", "lit(LOG2E_BELOW)"),
+    ],
+    ("products", "formulas/product.h"): [
+        ("muladd(UP, terms.gamma, size, rad)", "rad"),
+        ("muladd(UP, rad, terms.inflate, terms.floor)", "add(UP, rad, terms.floor)"),
+        ("muladd(UP, rad, terms.inflate, terms.floor)", "mul(UP, rad, terms.inflate)"),
+        ("add(UP, a.rad, terms.lift)", "a.rad"),
+        ("add(UP, b.rad, terms.lift)", "b.rad"),
+    ],
+    ("products", "host/backend/cpu/kernels/pack.c"): [
+        ("first + 0xffff", "first"),
+        ("second + 0xffff", "second"),
+    ],
+    ("arithmetic", "host/interval/upward.h"): [
+        ("previous(above)", "above"),
+        ("hidden(-x)", "-x"),
+    ],
+    ("arithmetic", "host/backend/host_memory.c"): [
+        ("p == 0 ? -1 : 1", "1"),
+        ("p == 0 ? -1 : 1", "-1"),
+    ],
+    ("arithmetic", "host/backend/cpu/threads.c"): [
+        ("fp_mode_set(FP_UPWARD)", "fp_mode_set(FP_NEAREST)")
+    ],
+    ("decimal", "host/interval/decimal.c"): [
+        ("fesetround(FE_DOWNWARD)", "fesetround(FE_TONEAREST)"),
+        ("fesetround(FE_UPWARD)", "fesetround(FE_TONEAREST)"),
+        ("fesetround(rounding)", "fesetround(FE_TONEAREST)"),
+        ("EXACT_DIGITS = 15", "EXACT_DIGITS = 17"),
+    ],
+    ("decimal", "host/interval/span.h"): [
+        ("nextafter(x, -INFINITY)", "x"),
+        ("nextafter(x, INFINITY)", "x"),
+    ],
+    ("decimal", "host/recipe/data_section.c"): [
+        ("span_point(100)).upper", "span_point(100)).lower"),
+        (": value.upper;", ": value.lower;"),
+    ],
+    ("trajectory", "formulas/activations.h"): [
+        ("below(lit(0), z.lo)", "at_most(lit(0), z.lo)"),
+        ("below(z.hi, lit(0))", "at_most(z.hi, lit(0))"),
+    ],
+    ("trajectory", "formulas/interval.h"): [
+        ("below(lit(0), x.lo), lit(1)", "at_most(lit(0), x.lo), lit(1)"),
+        ("below(x.hi, lit(0)), lit(-1)", "at_most(x.hi, lit(0)), lit(-1)"),
+    ],
+    ("enclosure", "host/model/inference.c"): [
+        ("i), growth, 0)", "i), 0, 0)"),
+        (
+            "layer_biases(net, net->parameters, i), growth",
+            "layer_biases(net, net->parameters, i), 0",
+        ),
+        ("l->inputs + 1", "l->inputs"),
+        ("2 * (double)l->inputs * f.least", "0"),
+        ("info.relative_error * f.roundoff", "0"),
+        ("info.absolute_error * f.roundoff", "0"),
+        ("fmax(info.absolute_error * f.roundoff, f.least)", "info.absolute_error * f.roundoff"),
+        ("f.roundoff * f.largest", "INFINITY"),
+        ("{f.roundoff, f.least}", "{f.roundoff, 0}"),
+    ],
+    ("enclosure", "host/model/scaler.c"): [
+        ("round_once(s, both);", ""),
+        ("x)});\n    round_once(s, x);", "x)});"),
+        ("round_once(s, x);\n    apply", "apply"),
+    ],
+    ("cli_prediction", "host/bounds/prediction_text.c"): [
+        ("FE_DOWNWARD", "FE_TONEAREST"),
+        ("FE_UPWARD", "FE_TONEAREST"),
+    ],
+    ("cli_prediction", "host/cli/predict.c"): [
+        ("nextafter(s.interval_mse.lower, 0)", "s.interval_mse.lower"),
+        ("nextafter(s.interval_mse.upper, INFINITY)", "s.interval_mse.upper"),
+        ("(1 - 6e-5)", "1"),
+        ("(1 + 6e-5)", "1"),
+    ],
+}
+
+
+@dataclass
+class Mutant:
+    test: str
+    path: Path
+    start: int
+    old: str
+    new: str
+
+    def describe(self) -> str:
+        line = self.path.read_text().count("\n", 0, self.start) + 1
+        return f"{self.path.name}:{line}: {self.old!r} -> {self.new!r}"
+
+
+def mutants(source: Path) -> Iterator[Mutant]:
+    for path in sorted(source.glob("formulas/*.h")):
+        text = path.read_text()
+        for match in re.finditer(r"(?<=\w\()(UP|DOWN|-?side)(?=,)", text):
+            line = text[text.rfind("\n", 0, match.start()) : match.start()].strip()
+            if not line.startswith(FREE_DIRECTIONS):
+                yield Mutant("directions", path, match.start(), match[0], FLIPPED[match[0]])
+    for (test, name), changes in TERMS.items():
+        for old, new in changes:
+            yield Mutant(test, source / name, (source / name).read_text().index(old), old, new)
+
+
+def passes(build: Path, test: str) -> bool:
+    target = "dinn" if test.startswith("cli_") else f"test_{test}"
+    subprocess.run(["cmake", "--build", build, "--target", target], check=True, capture_output=True)
+    run = ["ctest", "--test-dir", str(build), "--no-tests=error", "-R", f"^{test}$"]
+    return subprocess.run(run, capture_output=True).returncode == 0
+
+
+def survives(mutant: Mutant, build: Path) -> bool:
+    text = mutant.path.read_text()
+    mutant.path.write_text(
+        text[: mutant.start] + mutant.new + text[mutant.start + len(mutant.old) :]
+    )
+    try:
+        return passes(build, mutant.test)
+    finally:
+        mutant.path.write_text(text)
+
+
+def main() -> int:
+    subprocess.run([ROOT / "scripts/setup", "build", "test"], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        tree, build = Path(folder, "tree"), Path(folder, "build")
+        shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns("build", ".git"))
+        configure = ["cmake", "-G", "Ninja", "-S", str(tree), "-B", str(build), "-DDINN_TESTS=ON"]
+        subprocess.run(configure, check=True, capture_output=True)
+        words = sys.argv[1:] or [""]
+        chosen = [m for m in mutants(tree / "src") if any(word in m.describe() for word in words)]
+        for test in {mutant.test for mutant in chosen}:
+            if not passes(build, test):
+                sys.exit(f"{test} fails with nothing changed")
+        survivors = 0
+        for mutant in chosen:
+            survived = survives(mutant, build)
+            survivors += survived
+            print("SURVIVED" if survived else "caught  ", mutant.describe(), flush=True)
+    print(f"{len(chosen) - survivors} of {len(chosen)} mutants caught")
+    return 1 if survivors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
