@@ -17,8 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 FLIPPED = {"UP": "DOWN", "DOWN": "UP", "side": "-side", "-side": "side"}
 
-# Directions that no bound depends on; the reason stands beside each in the source.
-FREE_DIRECTIONS = ("real mid = muladd(", "out[0] = plain_weight(")
+# No bound depends on the plain update rules.
+PLAIN_LINE = "out[0] = plain_weight("
 
 # For each test and file, what to replace and with what.
 TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
@@ -122,7 +122,7 @@ def mutants(source: Path) -> Iterator[Mutant]:
         text = path.read_text()
         for match in re.finditer(r"(?<=\w\()(UP|DOWN|-?side)(?=,)", text):
             line = text[text.rfind("\n", 0, match.start()) : match.start()].strip()
-            if not line.startswith(FREE_DIRECTIONS):
+            if not line.startswith(PLAIN_LINE):
                 yield Mutant("directions", path, match.start(), match[0], FLIPPED[match[0]])
     for (test, name), changes in TERMS.items():
         for old, new in changes:

@@ -128,11 +128,11 @@ FORMULA interval interval_sqrt(interval x) {
     return interval_choose(below(x.hi, lit(0)), interval_entire(), y);
 }
 
-// The radius is measured from the midpoint as rounded, so how that was rounded does not matter.
+// The midpoint is rounded up, so the lower end is the further from it.
 FORMULA ball ball_from_interval(interval x) {
     real mid = muladd(UP, x.lo, lit(0.5F), mul(UP, x.hi, lit(0.5F)));
     mask bounded = below(absolute(mid), lit(INFINITY));
-    real rad = greater(sub(UP, mid, x.lo), sub(UP, x.hi, mid));
+    real rad = sub(UP, mid, x.lo);
     ball b = {choose(bounded, mid, lit(0)), choose(bounded, rad, lit(INFINITY))};
     return b;
 }

@@ -11,6 +11,7 @@ static const char *const missing_words[] = {"", "NA", "N/A", "#N/A", "NaN", "nul
 dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
                        const data_settings *settings) {
     *cells = (cell_reader){.t = t, .settings = settings};
+    TAKE(memory, cells->columns, t->columns);
     TAKE(memory, cells->sentinels, settings->missing.count);
     for (size_t i = 0; i < settings->missing.count; i++) {
         if (!decimal_read(&cells->sentinels[i], settings->missing.items[i].text))
@@ -39,8 +40,11 @@ static bool could_be_thousands(const char *text, const char *mark) {
 
 static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, const char *text) {
     const char *mark = strpbrk(text, ".,");
-    if (!mark)
+    mark_evidence *evidence = &cells->columns[column];
+    if (!mark) {
+        evidence->hundreds = evidence->hundreds || strlen(text + (*text == '-')) == 3;
         return DINN_OK;
+    }
     const table *t = cells->t;
     if (cells->settings->decimal && *mark != cells->settings->decimal)
         return BAD_CELL(t, row, column, "'%s' does not use the decimal mark in data.decimal", text);
@@ -55,7 +59,9 @@ static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, cons
                         text, table_cell(t, cells->mark_row, cells->mark_column),
                         t->lines[cells->mark_row]);
     }
-    cells->mark_is_certain = cells->mark_is_certain || !could_be_thousands(text, mark);
+    evidence->marked_row = evidence->marked ? evidence->marked_row : row;
+    evidence->marked = true;
+    evidence->certain = evidence->certain || !could_be_thousands(text, mark);
     return DINN_OK;
 }
 
@@ -75,19 +81,26 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
         if (value->lower == cells->sentinels[i].lower && value->upper == cells->sentinels[i].upper)
             *value = MISSING_SPAN;
     }
-    return note_mark(cells, row, column, text);
+    return isnan(value->lower) ? DINN_OK : note_mark(cells, row, column, text);
 }
 
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.
 dinn_status cells_check_marks(const cell_reader *cells) {
-    bool doubtful = cells->mark == ',' || (cells->mark == '.' && cells->t->separator == ';');
-    if (!doubtful || cells->mark_is_certain || cells->settings->decimal)
-        return DINN_OK;
-    return BAD_CELL(cells->t, cells->mark_row, cells->mark_column,
-                    "'%s' could be a fraction or thousands; set data.decimal to %s if it is a "
-                    "fraction, or save the table without thousands separators",
-                    table_cell(cells->t, cells->mark_row, cells->mark_column),
-                    cells->mark == ',' ? "comma" : "point");
+    const table *t = cells->t;
+    bool doubtful = cells->mark == ',' || (cells->mark == '.' && t->separator == ';');
+    bool certain_somewhere = false;
+    for (size_t c = 0; c < t->columns; c++)
+        certain_somewhere = certain_somewhere || cells->columns[c].certain;
+    for (size_t c = 0; doubtful && !cells->settings->decimal && c < t->columns; c++) {
+        mark_evidence e = cells->columns[c];
+        if (e.marked && !e.certain && (e.hundreds || !certain_somewhere))
+            return BAD_CELL(
+                t, e.marked_row, c,
+                "'%s' could be a fraction or thousands; set data.decimal to %s if it is a "
+                "fraction, or save the table without thousands separators",
+                table_cell(t, e.marked_row, c), cells->mark == ',' ? "comma" : "point");
+    }
+    return DINN_OK;
 }
 
 // The first row that cannot be read in this order, or the number of rows.

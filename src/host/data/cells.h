@@ -6,12 +6,19 @@
 #include "data/data.h"
 #include "data/table.h"
 
+// What a column's numbers show of its decimal mark.
+typedef struct {
+    size_t marked_row;    // of one that has a mark, if `marked`
+    bool marked, certain; // `certain`: one could not be thousands, like 1,234
+    bool hundreds;        // one has three digits and no mark, as it would below such thousands
+} mark_evidence;
+
 typedef struct {
     const table *t;
     const data_settings *settings;
     span *sentinels; // the recipe's missing values as numbers; NaN for those that are text
     char mark;       // the decimal mark met so far, or 0
-    bool mark_is_certain;
+    mark_evidence *columns;
     size_t mark_row, mark_column; // where it was first met
 } cell_reader;
 
@@ -19,7 +26,7 @@ dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
                        const data_settings *settings);
 // A missing cell gives MISSING_SPAN.
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);
-// Fails if every number with a mark could be read as thousands, like 1,234.
+// Fails if the marks in a column may well separate thousands.
 dinn_status cells_check_marks(const cell_reader *cells);
 // A missing date has month 0. `order` comes in as the tie-break, and goes out as what was used.
 dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column);

@@ -55,7 +55,7 @@ static void move_row(column_set *columns, size_t to, size_t from) {
 }
 
 dinn_status data_keep_complete(dinn_data *data, bool needs_week) {
-    size_t columns = data->features.count + data->targets.count, kept = 0, *dropped;
+    size_t columns = data->features.count + data->targets.count, kept = 0, worst = 0, *dropped;
     TAKE(&data->memory, dropped, columns + 1);
     for (size_t row = 0; row < data->rows; row++) {
         size_t missing = first_missing(data, row);
@@ -71,14 +71,14 @@ dinn_status data_keep_complete(dinn_data *data, bool needs_week) {
         kept++;
     }
     for (size_t i = 0; i <= columns; i++) {
-        const char *name = i < columns ? column_name(data, i) : "date";
-        if (dropped[i] == data->rows)
-            return BAD_INPUT("%s: no usable rows: every row lacks %s", data->path, name);
         if (dropped[i])
-            TRY(data_note(data, "  left out %zu rows with no %s", dropped[i], name));
+            TRY(data_note(data, "  left out %zu rows with no %s", dropped[i],
+                          i < columns ? column_name(data, i) : "date"));
+        worst = dropped[i] > dropped[worst] ? i : worst;
     }
     if (kept == 0)
-        return BAD_INPUT("%s: no usable rows: each lacks a feature or a target", data->path);
+        return BAD_INPUT("%s: no usable rows: %zu of %zu lack %s", data->path, dropped[worst],
+                         data->rows, worst < columns ? column_name(data, worst) : "a date");
     data->rows = kept;
     return data_note(data, "  %zu usable rows; features: %zu, targets: %zu", kept,
                      data->features.count, data->targets.count);

@@ -7,6 +7,8 @@
 
 #include "base/files.h"
 
+enum { LONGEST_TITLE = 8 };
+
 // Cells are appended to t.header, so the grid follows the header in one array.
 typedef struct {
     table t;
@@ -43,7 +45,7 @@ static void on_row(int terminator, void *context) {
         r->status = BAD_INPUT(
             "%s:%zu: this row has %zu cells, but the header on line %zu has %zu%s", t->path,
             r->row_line, r->used > t->columns ? r->used : r->count, t->header_line, t->columns,
-            t->rows == 0 ? " (remove any title above the header)" : "");
+            t->rows < LONGEST_TITLE ? " (remove any title above the header)" : "");
     } else {
         t->lines[t->rows++] = r->row_line;
         r->done += t->columns;
