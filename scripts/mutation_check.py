@@ -41,7 +41,6 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ],
     ("arithmetic", "host/interval/upward.h"): [
         ("previous(above)", "above"),
-        ("hidden(-x)", "-x"),
     ],
     ("arithmetic", "host/backend/host_memory.c"): [
         ("p == 0 ? -1 : 1", "1"),
@@ -55,6 +54,8 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("fesetround(FE_UPWARD)", "fesetround(FE_TONEAREST)"),
         ("fesetround(rounding)", "fesetround(FE_TONEAREST)"),
         ("EXACT_DIGITS = 15", "EXACT_DIGITS = 17"),
+        (" - DBL_TRUE_MIN", ""),
+        (" + DBL_TRUE_MIN", ""),
     ],
     ("decimal", "host/interval/span.h"): [
         ("nextafter(x, -INFINITY)", "x"),
@@ -73,7 +74,8 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("below(x.hi, lit(0)), lit(-1)", "at_most(x.hi, lit(0)), lit(-1)"),
     ],
     ("enclosure", "host/model/inference.c"): [
-        ("i), growth, 0)", "i), 0, 0)"),
+        ("growth, f.least)", "0, f.least)"),
+        ("growth, f.least)", "growth, 0)"),
         (
             "layer_biases(net, net->parameters, i), growth",
             "layer_biases(net, net->parameters, i), 0",
@@ -84,10 +86,11 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("info.absolute_error * f.roundoff", "0"),
         ("fmax(info.absolute_error * f.roundoff, f.least)", "info.absolute_error * f.roundoff"),
         ("f.roundoff * f.largest", "INFINITY"),
-        ("{f.roundoff, f.least}", "{f.roundoff, 0}"),
     ],
     ("enclosure", "host/model/scaler.c"): [
         ("round_once(s, both);", ""),
+        ("rounding->least", "0"),
+        ("span_point(rounding->largest)", "span_point(INFINITY)"),
         ("x)});\n    round_once(s, x);", "x)});"),
         ("round_once(s, x);\n    apply", "apply"),
     ],

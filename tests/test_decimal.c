@@ -1,5 +1,6 @@
 // Decimal text in and out, and a recipe's uncertainty rules, against MPFR.
 #include <fenv.h>
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,9 +36,26 @@ static void reading_gives_the_narrowest_enclosure(void **state) {
         char *point = strchr(text, '.');
         if (point && trial % 2)
             *point = ',';
-        REQUIRE(decimal_read(&value, text) && contains(value, wanted) && contains(wanted, value),
+        REQUIRE(decimal_read(&value, text) && contains(value, wanted) &&
+                    contains(fabs(wanted.lower) < DBL_MIN ? span_loosen(wanted, 0, DBL_TRUE_MIN)
+                                                          : wanted,
+                             value),
                 "%s gave [%a, %a]", text, value.lower, value.upper);
         REQUIRE(near.upper == 0 || contains(near, wanted), "span_near misses %s", text);
+    }
+    mpfr_free_cache();
+}
+
+static void long_subnormal_texts_are_enclosed(void **state) {
+    MPFR_DECL_INIT(x, 64);
+    char text[900];
+    for (int sign = -1; sign <= 1; sign += 2) {
+        span value;
+        mpfr_set_ui_2exp(x, 1, -1076, MPFR_RNDN);
+        mpfr_add_d(x, x, 0x1p-1023, MPFR_RNDN);
+        mpfr_mul_si(x, x, sign, MPFR_RNDN);
+        mpfr_snprintf(text, sizeof text, "%.800Re", x);
+        assert_true(decimal_read(&value, text) && contains(value, exactly(text)));
     }
     mpfr_free_cache();
 }
@@ -81,7 +99,8 @@ static void tolerances_are_rounded_up(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(reading_gives_the_narrowest_enclosure), TEST(what_is_not_a_decimal_number_is_refused),
-        TEST(writing_rounds_outward), TEST(tolerances_are_rounded_up)};
+        TEST(reading_gives_the_narrowest_enclosure), TEST(long_subnormal_texts_are_enclosed),
+        TEST(what_is_not_a_decimal_number_is_refused), TEST(writing_rounds_outward),
+        TEST(tolerances_are_rounded_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

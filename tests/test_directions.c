@@ -71,7 +71,7 @@ static void arithmetic_is_pushed_outward(void **state) {
         CHECK_WIDENS(interval_div(a, p));
         CHECK_WIDENS(interval_div(a, interval_neg(p)));
         CHECK(interval_div(p, q), interval_ratio(p, q));
-CHECK_WIDENS(interval_square(a));
+        CHECK_WIDENS(interval_square(a));
         CHECK_WIDENS(interval_sqrt(p));
         CHECK_WIDENS(interval_width(a));
         CHECK_WIDENS(interval_midpoint(a));

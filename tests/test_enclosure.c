@@ -99,22 +99,51 @@ static void check_orders(setup s) {
     }
 }
 
-// A float32 evaluation loses the first layer's product, which the second would have made large.
-static void check_underflow(setup s) {
-    dinn_model *model = float32_model((size_t[]){1, 1, 1}, 3, ACTIVATION_RELU);
-    model->parameters[0] = 0x1p-100;
-    model->parameters[1] = 0x1p100;
-    span bounds = *bounds_of(s, model, (span[]){{0x1p-60, 0x1p-60}}, 1);
-    assert_true(holds(bounds, 0) && holds(bounds, 0x1p-60));
-    dinn_model_free(model);
+// A chain of single units, with these two weights.
+static dinn_model *chain(activation_id activation, double first, double second) {
+    dinn_model *model = float32_model((size_t[]){1, 1, 1}, 3, activation);
+    model->parameters[0] = first;
+    model->parameters[1] = second;
+    return model;
 }
 
-// The sum is finite in one order, and overflows in another.
+// Frees the model.
+static span chain_bounds(setup s, dinn_model *model, double x) {
+    span bounds = *bounds_of(s, model, &(span){x, x}, 1);
+    dinn_model_free(model);
+    return bounds;
+}
+
+// A float32 evaluation loses a product, an input or a leak, which the second layer would have made
+// large.
+static void check_underflow(setup s) {
+    span lost = {0, 0x1p-60};
+    assert_true(
+        contains(chain_bounds(s, chain(ACTIVATION_RELU, 0x1p-100, 0x1p100), 0x1p-60), lost));
+    assert_true(contains(chain_bounds(s, chain(ACTIVATION_RELU, 0x1p100, 1), 0x1p-160), lost));
+    dinn_model *leaky = chain(ACTIVATION_LEAKY_RELU, 1, -0x1p100);
+    leaky->layers[0].leak = 0x1p-80;
+    assert_true(contains(chain_bounds(s, leaky, -0x1p-80), lost));
+}
+
+// The exact outputs are finite, but a float32 evaluation overflows on the way.
 static void check_overflow(setup s) {
-    dinn_model *model = float32_model((size_t[]){3, 1}, 2, ACTIVATION_IDENTITY);
-    span x[] = {{0x1.8p127, 0x1.8p127}, {-0x1.8p127, -0x1.8p127}, {0x1.8p127, 0x1.8p127}};
+    const double huge = 0x1.8p127;
+    dinn_model *model = float32_model((size_t[]){3, 1}, 2, ACTIVATION_TANH);
+    model->layers[0].activation = ACTIVATION_TANH;
+    span x[] = {{huge, huge}, {-huge, -huge}, {huge, huge}};
     assert_true(bounds_of(s, model, x, 1)->upper == INFINITY);
     dinn_model_free(model);
+    assert_true(chain_bounds(s, chain(ACTIVATION_RELU, 4, 0), huge).upper == INFINITY);
+
+    model = chain(ACTIVATION_RELU, 1, 1);
+    model->input.shift[0] = -huge;
+    model->input.scale[0] = huge;
+    assert_true(chain_bounds(s, model, huge).upper == INFINITY);
+    model = chain(ACTIVATION_RELU, 1, 1);
+    model->output.shift[0] = -huge;
+    model->output.scale[0] = huge;
+    assert_true(chain_bounds(s, model, 2).upper == INFINITY);
 }
 
 static void floating_point_evaluations_are_enclosed(void **state) {

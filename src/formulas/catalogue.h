@@ -41,7 +41,8 @@
     X(WIDTH, width_map, 1, 1, 0, RIGOROUS)                                                         \
     X(BETA, beta_map, 1, 1, 0, RIGOROUS)                                                           \
     X(LOOSEN, loosen_map, 1, 1, 2, RIGOROUS)                                                       \
-    X(OVERFLOW, overflow_map, 1, 1, 1, RIGOROUS)                                                   \
+    X(WIDTH_LIMIT, width_limit_map, 1, 2, 1, RIGOROUS)                                             \
+    X(SIZE_LIMIT, size_limit_map, 1, 1, 1, RIGOROUS)                                               \
     X(GUARD, guard_map, 1, 2, 1, RIGOROUS)                                                         \
     X(SQUARED_ERROR, squared_error_map, 2, 2, 1, RIGOROUS)                                         \
     X(SGD, sgd_rule, 1, 2, K_COUNT, RIGOROUS)                                                      \

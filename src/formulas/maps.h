@@ -40,9 +40,14 @@ DINN_ACTIVATIONS(DEFINE_ACTIVATION, )
 // The result of plain arithmetic as an interval: the whole line if it is infinite or NaN.
 DEFINE_MAP(from_real_map, interval_from_ball((ball){in[0].lo, lit(0)}))
 
-// Gives up on an interval that is at least k[0] wide.
-FORMULA void overflow_map(interval *out, const interval *in, const interval *k) {
-    out[0] = interval_choose(below(interval_width(in[0]).hi, k[0].lo), in[0], interval_entire());
+// Maps (a, z) to a, or to the whole line if z is at least k[0] wide.
+FORMULA void width_limit_map(interval *out, const interval *in, const interval *k) {
+    out[0] = interval_choose(below(interval_width(in[1]).hi, k[0].lo), in[0], interval_entire());
+}
+
+// Gives the whole line for an interval that reaches beyond +-k[0].
+FORMULA void size_limit_map(interval *out, const interval *in, const interval *k) {
+    out[0] = interval_choose(at_most(interval_magnitude(in[0]), k[0].lo), in[0], interval_entire());
 }
 
 // Maps (flag, loss) to a flag that becomes 1, and stays so, when the loss is not below k[0].

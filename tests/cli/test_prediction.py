@@ -90,7 +90,7 @@ def test_every_row_keeps_its_line(pump_model):
     assert lines[0] == "row,flow_l_min_mid,flow_l_min_lower,flow_l_min_upper,status"
     assert lines[1].startswith("1,") and lines[1].endswith(",ok")
     assert lines[2] == "2,,,,missing inlet_kPa"
-    assert lines[3].endswith(",-inf,inf,unbounded")
+    assert lines[3] == "3,,-inf,inf,unbounded"
     assert "bounded 1 of 3 rows" in result.stderr and "IEEE 754 alone" in result.stderr
     dinn("predict", pump_model, "x.csv", "--out", "y.csv")
     assert Path("y.csv").read_text() == result.stdout
@@ -111,6 +111,14 @@ def test_the_reading_rules_can_be_changed(pump_model):
     assert float(changed[0]["flow_l_min_upper"]) > float(usual[0]["flow_l_min_upper"]) + 3
     assert [usual[1]["status"], changed[1]["status"]] == ["ok", "missing temperature_C"]
     refused("predict", pump_model, "x.csv", "--set", "model.hidden=3", naming=["model.hidden"])
+    misspelt = settings("data.uncertainty.1.columns=temperature")
+    refused("predict", pump_model, "x.csv", *misspelt, naming=["'temperature'", "not a feature"])
+
+
+def test_an_empty_line_in_a_single_column_is_a_missing_value():
+    write_identity_model("m.h5")
+    Path("x.csv").write_bytes(b"x\r\n1\r\n\r\n3\r\n\r\n")
+    assert [row["status"] for row in predict("m.h5", "x.csv")] == ["ok", "missing x", "ok"]
 
 
 def test_names_stay_text_in_a_spreadsheet():
@@ -137,12 +145,10 @@ def test_evaluate_agrees_with_predict(pump_model):
         assert score["targets_enclosed"] == pytest.approx(np.mean(near == 0))
 
 
-@pytest.mark.parametrize(
-    "x", ["0.5", "1.1102230246251565404236316680908203125", "1.0078125", "3.0234375"]
-)
+@pytest.mark.parametrize("x", [Fraction(n, 23) for n in range(30, 42)])
 def test_the_printed_interval_mse_is_a_bound(x):
     write_identity_model("m.h5")
-    exact = Fraction(round(Fraction(x) * 2**25), 2**25)  # so that its square is a float64
+    exact = Fraction(round(x * 2**25), 2**25)  # so that its square is a float64
     Path("x.csv").write_text(f"x,y\n{float(exact):.25f},0\n")
     command = ["evaluate", "m.h5", "x.csv", "--real-arithmetic", "--product", "exact"]
     report = json.loads(dinn(*command, "--json").stdout, parse_float=Fraction)

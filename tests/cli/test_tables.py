@@ -31,6 +31,7 @@ def radii(data, group="features"):
         CLEAN.replace(",", " , "),
         "\n\n" + CLEAN.replace("\n", ",,\n\n,,,,,\n"),
         ",,,\n" + CLEAN,
+        CLEAN.replace("\n", ",\n").replace("y,\n", "y\n"),
         '"day","a","b","y"\n30/03/2026,"1,5",-20,"0,25"\n13/04/2026,"2,25",1000,7\n',
         "y,b,a2,a,day\n.25,-20.0,,+1.5,3/30/26 18:00\n7.,1E+03,,2.250,4/13/26 9:00\n".replace(
             ",a2", ","
@@ -64,6 +65,10 @@ def test_a_pipe_is_read_whole():
         (b"day,a,y\n2026-01-01,1,5,2\n", ["t.csv:2", "4 cells"]),
         (b"Pump log\nday,a,y\n2026-01-01,1,2\n", ["t.csv:2", "title"]),
         (b'day,a,y\n2026-01-01,"1,2\n2026-01-01,1,2\n', ["t.csv:2", "quotation"]),
+        (b'day,a,y\n2026-01-01,"1" m,2\n2026-01-01,"1",2\n', ["t.csv:2", "quotation"]),
+        (b"day,a,y\n2026-01-01,900,\n2026-01-01,1,234,\n", ["t.csv:3", "4 cells"]),
+        (b"day,a,y\n2026-01-01,1,234,\n2026-01-01,900,\n", ["t.csv:3", "line 2 has 4"]),
+        (b"day,a,y\n26-01-15,1,2\n", ["t.csv:2", "not a date"]),
         (b"day,a,a,y\n2026-01-01,1,2,3\n", ["t.csv:1", "columns 2 and 3"]),
         (b"day,a,Y\n2026-01-01,1,2\n", ["t.csv:1", "no column 'y'", "'Y'"]),
         (b"day;a;y\n2026-01-01;1,5;1.360\n", ["t.csv:2", "decimal marks"]),

@@ -120,7 +120,7 @@ def test_a_warm_start_begins_from_the_stored_model(pump_model):
     train(f"model.from={pump_model}", "stages=[{kind: point, epochs: 0}]")
     name = "layers/1/weight_mid"
     assert np.array_equal(arrays("m.h5")[name], arrays(pump_model)[name])
-    other_columns = settings(f"model.from={pump_model}", "data.features=[speed_rpm]")
+    other_columns = settings(f"model.from={pump_model}", "data.features=[temperature_C]")
     refused("train", PUMP_RECIPE, *other_columns, naming=["model.from", "4 features"])
 
 

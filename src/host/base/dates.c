@@ -23,7 +23,9 @@ bool date_read(date *result, const char *text, date_order order) {
         return false;
     int year = values[0], month = values[1], day = values[2];
     if (digits[0] != 4) {
-        if (order == DATES_UNKNOWN || (digits[2] != 2 && digits[2] != 4))
+        // 04-03-10 could as well have its year first.
+        bool short_year = digits[2] == 2 && text[digits[0]] != '-';
+        if (order == DATES_UNKNOWN || (digits[2] != 4 && !short_year))
             return false;
         year = digits[2] == 4 ? values[2] : values[2] + (values[2] < 69 ? 2000 : 1900);
         month = values[order == DATES_DAY_FIRST ? 1 : 0];

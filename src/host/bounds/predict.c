@@ -47,6 +47,13 @@ static dinn_status sort_rows(const char **status, prediction_job *job, arena *me
     return data_select(&job->features, &job->scratch, &data->features, job->rows);
 }
 
+static bool are_bounded(const span *values, size_t count) {
+    bool bounded = true;
+    for (size_t i = 0; i < count; i++)
+        bounded = bounded && isfinite(values[i].lower) && isfinite(values[i].upper);
+    return bounded;
+}
+
 static dinn_status fill(prediction_store *store, prediction_job *job, const dinn_data *data) {
     size_t targets = job->model->output.count;
     const char **names, **status;
@@ -70,14 +77,15 @@ static dinn_status fill(prediction_store *store, prediction_job *job, const dinn
     TRY(propagate(&boxes, job, FORM_ENDS));
     for (size_t i = 0; i < job->rows.count; i++) {
         size_t row = job->rows.rows[i];
-        status[row] = "ok";
+        bool has_middle =
+            are_bounded(job->features + i * data->features.count, data->features.count);
+        status[row] = are_bounded(boxes + i * targets, targets) ? "ok" : "unbounded";
         for (size_t t = 0; t < targets; t++) {
-            span box = bounds[row * targets + t] = boxes[i * targets + t];
+            span box = bounds[row * targets + t] = boxes[i * targets + t],
+                 centre = centres[i * targets + t];
             // The exact value is inside the box, so clamping only undoes rounding.
-            double centre = span_middle(centres[i * targets + t]);
-            mid[row * targets + t] = fmin(fmax(centre, box.lower), box.upper);
-            if (isinf(box.lower) || isinf(box.upper))
-                status[row] = "unbounded";
+            if (has_middle && are_bounded(&centre, 1))
+                mid[row * targets + t] = fmin(fmax(span_middle(centre), box.lower), box.upper);
         }
     }
     return DINN_OK;

@@ -121,12 +121,13 @@ static dinn_status add_source(column_plan *plan, size_t index, const planner *p,
 }
 
 // A misspelt name in a rule would otherwise leave a column with the wrong uncertainty.
-static dinn_status check_rule_columns(const planner *p) {
-    const data_settings *settings = p->request->settings;
+static dinn_status check_rule_columns(const data_settings *settings, name_list features,
+                                      name_list targets) {
     for (size_t r = 0; r < settings->rule_count; r++) {
         for (size_t i = 0; i < settings->rules[r].columns.count; i++) {
-            column_source unused;
-            TRY(locate(&unused, p, settings->rules[r].columns.items[i]));
+            recipe_name name = settings->rules[r].columns.items[i];
+            if (!is_listed(features, name.text) && !is_listed(targets, name.text))
+                return BAD_INPUT("%s: '%s' is not a feature or a target", name.place, name.text);
         }
     }
     return DINN_OK;
@@ -155,5 +156,5 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
     for (size_t i = 0; i < plan->features + plan->targets; i++)
         TRY(add_source(plan, i, &p,
                        i < plan->features ? features.items[i] : targets.items[i - plan->features]));
-    return request->for_training ? check_rule_columns(&p) : DINN_OK;
+    return check_rule_columns(request->settings, features, targets);
 }

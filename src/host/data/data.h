@@ -27,7 +27,7 @@ typedef struct {
     const data_settings *settings;
     name_list features, targets;
     bool with_targets; // and then only complete rows are kept
-    bool for_training; // the recipe's date column, and those that its rules name, must exist
+    bool for_training; // the recipe's date column must exist
 } data_request;
 
 #define MISSING_SPAN ((span){NAN, NAN})

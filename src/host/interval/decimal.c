@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fenv.h>
+#include <float.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,10 @@ static bool read_long_form(span *value, const char *text) {
     fesetround(FE_UPWARD);
     value->upper = strtod(copy, &end);
     fesetround(previous);
+    // glibc 2.36 can lose a subnormal result's last bits before it rounds.
+    double size = fmax(-value->lower, value->upper);
+    if (0 < size && size <= DBL_MIN)
+        *value = (span){value->lower - DBL_TRUE_MIN, value->upper + DBL_TRUE_MIN};
     bool whole = *end == '\0';
     free(copy);
     return whole;

@@ -6,8 +6,8 @@
 
 enum { DECIMAL_TEXT_SIZE = 32 };
 
-// The narrowest float64 interval around a number such as -1.5e3, whose decimal mark is a point or a
-// comma. False unless the whole text is one such number.
+// The narrowest float64 interval (if subnormal, a step wider) around a number such as -1.5e3, whose
+// decimal mark is a point or a comma. False unless the whole text is one such number.
 bool decimal_read(span *value, const char *text);
 
 // `rounding` is FE_DOWNWARD, FE_UPWARD or FE_TONEAREST.

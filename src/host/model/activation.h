@@ -8,6 +8,8 @@
 typedef enum { DINN_ACTIVATIONS(ACTIVATION_ID, ) ACTIVATION_COUNT } activation_id;
 
 #define DEFAULT_LEAK 0.01
+// A smaller leak, but for 0, could be subnormal in float32, and its rounding beyond the allowance.
+#define LEAST_LEAK 1e-30
 
 typedef struct {
     map_id forward[2], backward[2]; // by RIGOROUS and PLAIN

@@ -8,11 +8,6 @@
 enum { PASS_ROWS = 512 };
 enum { RELATIVE_ERROR, ABSOLUTE_ERROR, OVERFLOW_WIDTH, ERROR_COUNT };
 
-// One rounding to nearest changes x by at most roundoff * |x| + least.
-typedef struct {
-    double roundoff, least, largest;
-} number_format;
-
 static const number_format formats[] = {[DINN_FLOAT32] = {FLT_EPSILON / 2, FLT_MIN, FLT_MAX},
                                         [DINN_FLOAT64] = {DBL_EPSILON / 2, DBL_MIN, DBL_MAX}};
 
@@ -35,6 +30,8 @@ static dinn_status loosen(tensor_pool *pool, tensor t, double relative, double o
 //
 // That leaves overflow. The widening also makes z at least 2 * growth times as wide as the sum of
 // its terms' sizes, so no evaluation overflows while z is narrower than roundoff * largest.
+// Otherwise it may give NaN, so the unit becomes the whole line; and since no weight is left at
+// exactly 0, so does every later one.
 static dinn_status add_allowance(inference *pass, number_format f) {
     const network *net = pass->net;
     size_t layers = net->model->layer_count;
@@ -44,7 +41,7 @@ static dinn_status add_allowance(inference *pass, number_format f) {
         const layer *l = &net->model->layers[i];
         double growth = rounding_growth(l->inputs + 1, f.roundoff);
         double underflow = 2 * (double)l->inputs * f.least;
-        TRY(loosen(pass->pool, layer_weights(net, net->parameters, i), growth, 0));
+        TRY(loosen(pass->pool, layer_weights(net, net->parameters, i), growth, f.least));
         TRY(loosen(pass->pool, layer_biases(net, net->parameters, i), growth,
                    span_loosen(span_point(underflow), growth, 0).upper));
         activation_info info = activations[l->activation];
@@ -62,7 +59,7 @@ dinn_status inference_open(inference *pass, tensor_pool *pool, const network *ne
                            bool allowance) {
     const dinn_model *model = net->model;
     number_format f = formats[model->precision];
-    const double *rounding = allowance ? (double[]){f.roundoff, f.least} : NULL;
+    const number_format *rounding = allowance ? &f : NULL;
     *pass = (inference){.pool = pool, .net = net, .rows = size_min(rows, PASS_ROWS)};
     TRY(scaler_open(&pass->input, pool, &model->input, rounding));
     TRY(scaler_open(&pass->output, pool, &model->output, rounding));
@@ -76,18 +73,25 @@ dinn_status inference_open(inference *pass, tensor_pool *pool, const network *ne
     return allowance ? add_allowance(pass, f) : DINN_OK;
 }
 
-static void layer_forward(const inference *pass, size_t i, tensor z, tensor x) {
+// x is in one of the two buffers. Returns the layer's output, which is in either.
+static tensor layer_forward(const inference *pass, size_t i, tensor x) {
     const network *net = pass->net;
-    activation_info info = activations[net->model->layers[i].activation];
+    const layer *l = &net->model->layers[i];
+    size_t taken = x.buffer == pass->units[1].buffer;
+    tensor z = tensor_matrix(pass->units[1 - taken], 0, x.shape[ROW], l->outputs), a = z;
     bool allowance = pass->errors.buffer != NULL;
+    if (allowance && l->activation != ACTIVATION_IDENTITY)
+        a = tensor_matrix(pass->units[taken], 0, x.shape[ROW], l->outputs);
     dense_forward(net, i, z, x);
-    if (allowance)
-        RUN_MAP(net->backend, MAP_OVERFLOW, {z}, {z},
-                tensor_matrix(pass->errors, i * ERROR_COUNT + OVERFLOW_WIDTH, 1, 1));
-    activation_forward(net, i, z, z);
-    if (allowance && (info.relative_error || info.absolute_error))
-        RUN_MAP(net->backend, MAP_LOOSEN, {z}, {z},
-                tensor_matrix(pass->errors, i * ERROR_COUNT, 1, 2));
+    activation_forward(net, i, a, z);
+    if (!allowance)
+        return a;
+    tensor errors = tensor_slice(pass->errors, ROW, i, 1);
+    if (activations[l->activation].relative_error || activations[l->activation].absolute_error)
+        RUN_MAP(net->backend, MAP_LOOSEN, {a}, {a}, errors);
+    RUN_MAP(net->backend, MAP_WIDTH_LIMIT, {a}, {a, z},
+            tensor_slice(errors, COLUMN, OVERFLOW_WIDTH, 1));
+    return a;
 }
 
 static dinn_status run_rows(span *predictions, const inference *pass, const span *features,
@@ -99,12 +103,8 @@ static dinn_status run_rows(span *predictions, const inference *pass, const span
     TRY(pool_write(pass->pool, raw, features));
     scaler_to_network(&pass->input, raw);
     tensor_take_ends(backend, x, raw);
-    for (size_t i = 0; i < model->layer_count; i++) {
-        tensor z = tensor_matrix(pass->units[i % 2], 0, rows, model->layers[i].outputs);
-        layer_forward(pass, i, z, x);
-        x = z;
-    }
-
+    for (size_t i = 0; i < model->layer_count; i++)
+        x = layer_forward(pass, i, x);
     raw = tensor_matrix(pass->raw, 0, rows, model->output.count);
     if (x.form == FORM_REAL) {
         backend->ops->convert(backend, tensor_plane(raw, 0), x);

@@ -3,12 +3,14 @@
 #include "interval/span.h"
 
 static void round_once(const scaler *s, tensor x) {
-    if (s->rounding.buffer)
-        RUN_MAP(s->backend, MAP_LOOSEN, {x}, {x}, s->rounding);
+    if (!s->rounding.buffer)
+        return;
+    RUN_MAP(s->backend, MAP_LOOSEN, {x}, {x}, s->rounding);
+    RUN_MAP(s->backend, MAP_SIZE_LIMIT, {x}, {x}, tensor_matrix(s->rounding, 2, 1, 1));
 }
 
 dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
-                        const double *rounding) {
+                        const number_format *rounding) {
     size_t count = columns->count;
     span *values;
     TAKE(&pool->host, values, 2 * count);
@@ -21,8 +23,10 @@ dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
                   .shift = tensor_slice(both, ROW, 0, 1),
                   .scale = tensor_slice(both, ROW, 1, 1)};
     if (rounding)
-        s->rounding = pool_intervals(pool, DINN_FLOAT64, 1, 2,
-                                     (span[]){span_point(rounding[0]), span_point(rounding[1])});
+        s->rounding =
+            pool_intervals(pool, DINN_FLOAT64, 1, 3,
+                           (span[]){span_point(rounding->roundoff), span_point(rounding->least),
+                                    span_point(rounding->largest)});
     TRY(pool->status);
     round_once(s, both);
     return DINN_OK;

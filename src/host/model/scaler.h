@@ -5,16 +5,21 @@
 #include "backend/pool.h"
 #include "model/model.h"
 
+// One rounding to nearest changes x by at most roundoff * |x| + least, unless |x| > largest.
+typedef struct {
+    double roundoff, least, largest;
+} number_format;
+
 typedef struct {
     dinn_backend *backend;
     tensor shift, scale;
-    tensor rounding; // the constants of MAP_LOOSEN for one rounding; no buffer in real arithmetic
+    tensor rounding; // a number_format; no buffer in real arithmetic
 } scaler;
 
 // With `rounding`, results also contain every evaluation that rounds its operands and each result
-// by those relative and absolute errors.
+// to that format.
 dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
-                        const double *rounding);
+                        const number_format *rounding);
 // Both work in place on float64 endpoints.
 void scaler_to_network(const scaler *s, tensor x);
 void scaler_from_network(const scaler *s, tensor y);

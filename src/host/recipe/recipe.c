@@ -24,7 +24,7 @@ static dinn_status read_model_section(model_settings *model, entry e) {
     entry from = entry_key(e, "from"), hidden = entry_key(e, "hidden");
     model->from = (recipe_name){entry_file(from), entry_place(from)};
     model->activation = entry_choice(entry_key(e, "activation"), activation_names, ACTIVATION_RELU);
-    model->leak = entry_number(entry_key(e, "leak"), 0, 1, DEFAULT_LEAK);
+    model->leak = entry_number(entry_key(e, "leak"), LEAST_LEAK, 1, DEFAULT_LEAK);
     model->init_scale = entry_number(entry_key(e, "init_scale"), 1e-12, 1e6, 0.1);
     model->hidden_count = hidden.node ? entry_count(hidden) : COUNT_OF(default_hidden);
     TAKE(e.doc->memory, model->hidden, model->hidden_count);

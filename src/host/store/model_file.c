@@ -128,8 +128,8 @@ static void read_layer_header(dinn_model *model, h5_file *file, size_t index) {
         h5_reject(file, "%s has the activation '%s', which this dinn does not know", group.text,
                   activation);
     l->leak = l->activation == ACTIVATION_LEAKY_RELU ? h5_read_number(file, group.text, "leak") : 0;
-    if (!(0 <= l->leak && l->leak <= 1))
-        h5_reject(file, "%s: leak must be from 0 to 1", group.text);
+    if (l->leak != 0 && !(LEAST_LEAK <= l->leak && l->leak <= 1))
+        h5_reject(file, "%s: leak must be 0, or from %g to 1", group.text, LEAST_LEAK);
 
     size_t bytes;
     h5_shape shape = h5_measure(file, member(group.text, "weight_mid").text, 2, &bytes);
