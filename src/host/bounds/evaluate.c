@@ -9,7 +9,7 @@ static dinn_status choose_rows(row_set *chosen, arena *memory, const dinn_model 
     if (rows == DINN_ROWS_ALL)
         return data_split(chosen, &held_out, memory, data, (split_settings){.by = SPLIT_NONE}, 0);
     *chosen = (row_set){0};
-    if (strtoull(model->record.data_digest, NULL, 16) != data_digest(data))
+    if (strtoull(model->record.data_digest, NULL, 16) != data->digest)
         return DINN_OK;
     TRY(data_split(chosen, &held_out, memory, data, recipe->data.split, recipe->seed));
     if (rows == DINN_ROWS_HELD_OUT)

@@ -54,6 +54,23 @@ static void move_row(column_set *columns, size_t to, size_t from) {
             columns->count * sizeof(span));
 }
 
+static uint64_t digest_numbers(uint64_t digest, const void *numbers, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += sizeof(double)) {
+        uint64_t bits;
+        memcpy(&bits, (const char *)numbers + at, sizeof bits);
+        digest = random_bits(digest, bits << 1 ? bits : 0); // both zeros count alike
+    }
+    return digest;
+}
+
+static uint64_t data_digest(const dinn_data *data) {
+    uint64_t digest = digest_numbers(0, data->week, data->week ? data->rows * sizeof(double) : 0);
+    digest = digest_numbers(digest, data->features.values,
+                            data->rows * data->features.count * sizeof(span));
+    return digest_numbers(digest, data->targets.values,
+                          data->rows * data->targets.count * sizeof(span));
+}
+
 dinn_status data_keep_complete(dinn_data *data, bool needs_week) {
     size_t columns = data->features.count + data->targets.count, kept = 0, worst = 0, *dropped;
     TAKE(&data->memory, dropped, columns + 1);
@@ -80,25 +97,9 @@ dinn_status data_keep_complete(dinn_data *data, bool needs_week) {
         return BAD_INPUT("%s: no usable rows: %zu of %zu lack %s", data->path, dropped[worst],
                          data->rows, worst < columns ? column_name(data, worst) : "a date");
     data->rows = kept;
+    data->digest = data_digest(data);
     return data_note(data, "  %zu usable rows; features: %zu, targets: %zu", kept,
                      data->features.count, data->targets.count);
-}
-
-static uint64_t digest_numbers(uint64_t digest, const void *numbers, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += sizeof(double)) {
-        uint64_t bits;
-        memcpy(&bits, (const char *)numbers + at, sizeof bits);
-        digest = random_bits(digest, bits << 1 ? bits : 0); // both zeros count alike
-    }
-    return digest;
-}
-
-uint64_t data_digest(const dinn_data *data) {
-    uint64_t digest = digest_numbers(0, data->week, data->week ? data->rows * sizeof(double) : 0);
-    digest = digest_numbers(digest, data->features.values,
-                            data->rows * data->features.count * sizeof(span));
-    return digest_numbers(digest, data->targets.values,
-                          data->rows * data->targets.count * sizeof(span));
 }
 
 dinn_status data_split(row_set *training, row_set *held_out, arena *memory, const dinn_data *data,
@@ -109,7 +110,8 @@ dinn_status data_split(row_set *training, row_set *held_out, arena *memory, cons
                          data->path);
     size_t *shuffled;
     TAKE(memory, shuffled, data->rows);
-    random_permutation(shuffled, data->rows, random_bits(seed, RANDOM_SPLIT));
+    if (split.by == SPLIT_RANDOM)
+        random_permutation(shuffled, data->rows, random_bits(seed, RANDOM_SPLIT));
     *training = *held_out = (row_set){0};
     TAKE(memory, training->rows, data->rows);
     TAKE(memory, held_out->rows, data->rows);

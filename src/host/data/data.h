@@ -20,6 +20,7 @@ struct dinn_data {
     double *source_row;    // each row's number among the file's data rows, from 1
     double *week;          // counted from the earliest row's, NaN if unknown; NULL with no dates
     date_order date_order; // as the file's dates were read
+    uint64_t digest;       // of the complete rows' numbers and weeks
 };
 
 // What to read. Empty lists of names mean the file's own choice, where it has one.
@@ -34,12 +35,9 @@ typedef struct {
 
 // The name of the row's first missing feature or target, or NULL.
 const char *data_missing_column(const dinn_data *data, size_t row);
-// Drops the incomplete rows, and says so in the summary.
+// Drops the incomplete rows, says so in the summary, and takes the digest.
 dinn_status data_keep_complete(dinn_data *data, bool needs_week);
 PRINTF_LIKE(2) dinn_status data_note(dinn_data *data, const char *format, ...);
-
-// Changes when any number or week does.
-uint64_t data_digest(const dinn_data *data);
 
 // Some of a data set's rows, in order.
 typedef struct {

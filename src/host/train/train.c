@@ -104,7 +104,7 @@ static dinn_status start_record(const training_run *run, const dinn_data *data) 
     training_record *r = &run->model->record;
     *r = (training_record){.date_order = date_order_names[data->date_order]};
     KEEP(r->recipe, arena_print(memory, "%s", recipe->text));
-    KEEP(r->data_digest, arena_print(memory, "%016" PRIx64, data_digest(data)));
+    KEEP(r->data_digest, arena_print(memory, "%016" PRIx64, data->digest));
     KEEP(r->backend, arena_print(memory, "%s (%s)", info.name, info.variant));
     // Only the float32 fast product has a part that can rest on a probed model.
     bool fast = recipe->product == DINN_PRODUCT_FAST && recipe->precision == DINN_FLOAT32;
