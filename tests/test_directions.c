@@ -10,11 +10,10 @@
 #include "formulas/precision.h"
 
 #define FORMULA static inline
-#define UNROLLED
 #define PUSH 0x1p-16L
 #define TOLERANCE 0x1p-52L
 
-enum { DOWN = -1, UP = 1, TRIALS = 300 };
+enum { TRIALS = 300 };
 
 typedef long double real;
 typedef int mask;

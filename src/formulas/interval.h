@@ -65,10 +65,10 @@ FORMULA interval interval_abs(interval x) {
     return interval_of(greater(greater(x.lo, -x.hi), lit(0)), interval_magnitude(x));
 }
 
-// Every subgradient of |x|.
-FORMULA interval interval_sign(interval x) {
-    return interval_of(choose(below(lit(0), x.lo), lit(1), lit(-1)),
-                       choose(below(x.hi, lit(0)), lit(-1), lit(1)));
+// k times every subgradient of |x|, for k >= 0.
+FORMULA interval interval_signed(interval k, interval x) {
+    return interval_of(choose(below(lit(0), x.lo), k.lo, -k.hi),
+                       choose(below(x.hi, lit(0)), -k.lo, k.hi));
 }
 
 // The extreme of four corner values on one side, passing over those that are NaN.
@@ -89,11 +89,16 @@ FORMULA interval interval_mul(interval a, interval b) {
     return interval_choose(below(x.hi, x.lo), interval_point(lit(0)), x);
 }
 
-// k * x for k >= 0, in a quarter of the multiplications. 0 * inf counts as unbounded.
+// k * x for k >= 0, in half the multiplications. 0 * inf may count as unbounded.
 FORMULA interval interval_scale(interval k, interval x) {
-    real lo = mul(DOWN, x.lo, choose(below(x.lo, lit(0)), k.hi, k.lo));
-    real hi = mul(UP, x.hi, choose(below(lit(0), x.hi), k.hi, k.lo));
+    real lo = lesser(mul(DOWN, x.lo, k.lo), mul(DOWN, x.lo, k.hi));
+    real hi = greater(mul(UP, x.hi, k.lo), mul(UP, x.hi, k.hi));
     return interval_of(greater(lo, lit(-INFINITY)), lesser(hi, lit(INFINITY)));
+}
+
+// a * b for a >= 0 and b >= 0, unless one is [0, 0] and the other unbounded.
+FORMULA interval interval_times(interval a, interval b) {
+    return interval_of(mul(DOWN, a.lo, b.lo), mul(UP, a.hi, b.hi));
 }
 
 FORMULA real quotient_bound(int side, interval a, interval b) {
@@ -119,29 +124,37 @@ FORMULA interval interval_ratio(interval a, interval b) {
 
 FORMULA interval interval_square(interval x) {
     interval size = interval_abs(x);
-    return interval_of(mul(DOWN, size.lo, size.lo), mul(UP, size.hi, size.hi));
+    return interval_times(size, size);
 }
+
+// The square root of x >= 0.
+FORMULA interval interval_root(interval x) { return interval_of(root(DOWN, x.lo), root(UP, x.hi)); }
 
 // Negative points are outside the domain and left out; with no other point the result is entire.
 FORMULA interval interval_sqrt(interval x) {
-    interval y = interval_of(root(DOWN, greater(x.lo, lit(0))), root(UP, x.hi));
+    interval y = interval_root(interval_of(greater(x.lo, lit(0)), x.hi));
     return interval_choose(below(x.hi, lit(0)), interval_entire(), y);
 }
 
-// The midpoint is rounded up, so the lower end is the further from it.
-FORMULA ball ball_from_interval(interval x) {
+// The midpoint is rounded up, so the lower end is the further from it. For an unbounded interval
+// the midpoint is infinite or NaN.
+FORMULA ball ball_around(interval x) {
     real mid = muladd(UP, x.lo, lit(0.5F), mul(UP, x.hi, lit(0.5F)));
-    mask bounded = below(absolute(mid), lit(INFINITY));
-    real rad = sub(UP, mid, x.lo);
-    ball b = {choose(bounded, mid, lit(0)), choose(bounded, rad, lit(INFINITY))};
+    ball b = {mid, sub(UP, mid, x.lo)};
     return b;
 }
 
-// A midpoint or radius that is infinite or NaN gives the whole line.
+FORMULA ball ball_from_interval(interval x) {
+    ball b = ball_around(x);
+    mask bounded = below(absolute(b.mid), lit(INFINITY));
+    ball kept = {choose(bounded, b.mid, lit(0)), choose(bounded, b.rad, lit(INFINITY))};
+    return kept;
+}
+
+// A midpoint or radius that is infinite or NaN gives the whole line: mid * 0 is 0 or else NaN.
 FORMULA interval interval_from_ball(ball b) {
-    mask bounded = below(absolute(b.mid), lit(INFINITY)) & below(b.rad, lit(INFINITY));
-    interval x = interval_add(interval_point(b.mid), interval_around_zero(b.rad));
-    return interval_choose(bounded, x, interval_entire());
+    interval x = interval_sub(interval_point(b.mid), interval_around_zero(b.rad + b.mid * lit(0)));
+    return interval_of(greater(x.lo, lit(-INFINITY)), lesser(x.hi, lit(INFINITY)));
 }
 
 // The measures enclose the exact real value, so they are intervals too. An unbounded interval has a

@@ -9,7 +9,7 @@
 // G: the loss's gradient with the L1 penalty's, clipped. Widening it by a negligible amount keeps a
 // dead unit's moments out of the subnormal range, where processors are slow.
 FORMULA interval update_gradient(interval w, interval loss_gradient, const interval *k) {
-    interval g = interval_add(loss_gradient, interval_scale(k[K_L1], interval_sign(w)));
+    interval g = interval_add(loss_gradient, interval_signed(k[K_L1], w));
     g = interval_min(interval_max(g, interval_neg(k[K_CLIP])), k[K_CLIP]);
     return interval_add(g, interval_around_zero(lit(NEGLIGIBLE)));
 }
@@ -27,7 +27,7 @@ FORMULA interval first_moment(interval m, interval g, const interval *k) {
 
 // rate / (1 - beta1^k) / (sqrt(v / (1 - beta2^k)) + eps)
 FORMULA interval adam_step_size(interval v, const interval *k) {
-    interval divisor = interval_add(interval_sqrt(interval_scale(k[K_UNBIAS2], v)), k[K_EPS]);
+    interval divisor = interval_add(interval_root(interval_times(k[K_UNBIAS2], v)), k[K_EPS]);
     return interval_ratio(k[K_RATE], divisor);
 }
 
@@ -53,7 +53,7 @@ FORMULA void adam_rule(interval *out, const interval *in, const interval *k) {
 // I-Adam, the paper's Algorithm 1. v is whatever real number is stored, so it needs no rounding.
 FORMULA void i_adam_rule(interval *out, const interval *in, const interval *k) {
     interval g = update_gradient(in[1], in[0], k);
-    real size = absolute(ball_from_interval(g).mid) + lit(NEGLIGIBLE);
+    real size = absolute(ball_around(g).mid) + lit(NEGLIGIBLE);
     real v = k[K_BETA2].lo * in[3].lo + k[K_GAIN2].lo * size * size;
     out[1] = first_moment(in[2], g, k);
     out[2] = interval_point(lesser(v, lit(LARGEST)));

@@ -1,6 +1,10 @@
-// The constants of the precision being compiled, which DINN_BITS chooses.
+// What every formula needs first, above all the constants of the precision that DINN_BITS chooses.
 #ifndef DINN_FORMULAS_PRECISION_H
 #define DINN_FORMULAS_PRECISION_H
+
+enum { DOWN = -1, UP = 1 };
+
+#define UNROLLED _Pragma("GCC unroll 32")
 
 #if DINN_BITS == 32
 typedef float scalar;

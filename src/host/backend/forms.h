@@ -10,9 +10,10 @@ FORMULA interval planes_as_interval(interval planes, tensor_form form) {
     return form == FORM_BALL ? interval_from_ball((ball){planes.lo, planes.hi}) : planes;
 }
 
+// For the fast product, whose result is the whole line wherever a midpoint is not finite.
 FORMULA ball planes_as_ball(interval planes, tensor_form form) {
     if (form == FORM_ENDS)
-        return ball_from_interval(planes);
+        return ball_around(planes);
     return (ball){planes.lo, form == FORM_BALL ? planes.hi : lit(0)};
 }
 

@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "interval/fp_mode.h"
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, SHORT_ROW = 16 };
 
 // Huge pages spare large matrices their misses in the address cache. The advice may be ignored.
 void *host_aligned(size_t bytes) {
@@ -77,24 +77,38 @@ static double index_at(const tensor *index, size_t i) {
     return read_number(index, tensor_position(index, 0, 0, i));
 }
 
-void host_gather(dinn_backend *backend, tensor out, tensor source, tensor index) {
-    size_t size = precision_bytes(out.precision), columns = out.shape[COLUMN];
-    size_t run = out.stride[COLUMN] == 1 && source.stride[COLUMN] == 1 ? columns : 1;
+// A loop copies a short row faster than a call would.
+static inline void gather_as(size_t size, tensor out, tensor source, tensor index) {
     for (size_t i = 0; i < out.shape[ROW]; i++) {
+        static const double zero;
         double row = index_at(&index, i);
-        for (size_t p = 0; p < tensor_planes(out); p++) {
-            for (size_t column = 0; column < columns; column += run) {
-                size_t to = tensor_position(&out, 0, i, column) + p * out.plane;
-                if (row < 0) {
-                    memset((char *)out.buffer + to * size, 0, run * size);
-                    continue;
-                }
-                size_t from = tensor_position(&source, 0, (size_t)row, column) + p * source.plane;
-                memcpy((char *)out.buffer + to * size, (char *)source.buffer + from * size,
-                       run * size);
-            }
+        char *to = (char *)out.buffer + tensor_position(&out, 0, i, 0) * size;
+        const char *from = (const char *)&zero;
+        size_t stride = 0, plane = 0;
+        if (row >= 0) {
+            from = (const char *)source.buffer +
+                   tensor_position(&source, 0, (size_t)(ptrdiff_t)row, 0) * size;
+            stride = source.stride[COLUMN] * size;
+            plane = source.plane * size;
+        }
+        if (out.shape[COLUMN] > SHORT_ROW && out.stride[COLUMN] == 1 && stride == size) {
+            for (size_t p = 0; p < tensor_planes(out); p++)
+                memcpy(to + p * out.plane * size, from + p * plane, out.shape[COLUMN] * size);
+            continue;
+        }
+        for (size_t c = 0; c < out.shape[COLUMN];
+             c++, to += out.stride[COLUMN] * size, from += stride) {
+            memcpy(to, from, size);
+            memcpy(to + out.plane * size, from + plane, size);
         }
     }
+}
+
+void host_gather(dinn_backend *backend, tensor out, tensor source, tensor index) {
+    if (out.precision == DINN_FLOAT32)
+        gather_as(sizeof(float), out, source, index);
+    else
+        gather_as(sizeof(double), out, source, index);
 }
 
 void host_scatter(dinn_backend *backend, tensor out, tensor source, tensor index) {

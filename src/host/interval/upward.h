@@ -6,10 +6,6 @@
 #ifndef DINN_INTERVAL_UPWARD_H
 #define DINN_INTERVAL_UPWARD_H
 
-#define UNROLLED _Pragma("GCC unroll 32")
-
-enum { DOWN = -1, UP = 1 };
-
 // Hides a value from the optimiser, which would otherwise cancel the negations below, or fold a
 // caller's negation into a fused multiply-add.
 FORMULA real hidden(real x) {

@@ -9,11 +9,11 @@ FORMULA real bfloat16_pair(real first, real second) {
 }
 
 typedef struct {
+    fast_terms terms;
     packed to;
     scheme s;
-    bool left;
     tensor_form form;
-    fast_terms terms;
+    bool left;
 } packer;
 
 FORMULA void pack_vector(const packer *p, scalar *to, interval planes) {
@@ -49,18 +49,27 @@ FORMULA void prefetch(const packer *p, const scalar *at, size_t plane) {
         __builtin_prefetch(at + plane, 0, 2);
 }
 
+FORMULA void pack_lanes(const packer *p, const tensor *from, const scalar *at, size_t stride,
+                        size_t lanes, scalar *to) {
+    interval planes = interval_point(load_lanes(at, stride, lanes));
+    if (p->s != SCHEME_REAL)
+        planes.hi = load_lanes(at + from->plane, stride, lanes);
+    prefetch(p, at + ROWS_AHEAD * from->stride[ROW], from->plane);
+    pack_vector(p, to, planes);
+}
+
 FORMULA void pack_rows(const packer *p, tensor from, size_t stride) {
     for (size_t row = 0; row < from.shape[ROW]; row++) {
-        const scalar *line = (const scalar *)from.buffer + tensor_position(&from, 0, row, 0);
-        for (size_t column = 0; column < from.shape[COLUMN]; column += LANES) {
-            size_t lanes = size_min(LANES, from.shape[COLUMN] - column);
-            const scalar *at = line + column * stride;
-            prefetch(p, at + ROWS_AHEAD * from.stride[ROW], from.plane);
-            interval planes = interval_point(load_lanes(at, stride, lanes));
-            if (p->s != SCHEME_REAL)
-                planes.hi = load_lanes(at + from.plane, stride, lanes);
-            pack_vector(p, packed_at(p->to, row, column), planes);
+        const scalar *at = (const scalar *)from.buffer + tensor_position(&from, 0, row, 0);
+        scalar *to = packed_at(p->to, row, 0);
+        size_t left = from.shape[COLUMN];
+        for (; left >= TILE_COLUMNS; left -= TILE_COLUMNS, to += p->to.panel) {
+            UNROLLED for (size_t c = 0; c < TILE_COLUMNS; c += LANES, at += LANES * stride) {
+                pack_lanes(p, &from, at, stride, LANES, to + c);
+            }
         }
+        for (size_t c = 0; c < left; c += LANES, at += LANES * stride)
+            pack_lanes(p, &from, at, stride, size_min(LANES, left - c), to + c);
     }
 }
 
@@ -98,8 +107,7 @@ FORMULA void pack_squares(const packer *p, tensor from) {
     }
 }
 
-FORMULA void pack_as(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms) {
-    packer p = {to, s, left, from->form, *terms};
+FORMULA void pack_as(packer p, const tensor *from) {
     if (from->stride[COLUMN] == 1 || from->shape[COLUMN] == 1)
         pack_rows(&p, *from, 1);
     else if (from->stride[ROW] == 1)
@@ -108,14 +116,15 @@ FORMULA void pack_as(packed to, const tensor *from, scheme s, bool left, const f
         pack_rows(&p, *from, from->stride[COLUMN]);
 }
 
-// Each call below is compiled into loops of its own.
+// Each call below is compiled into loops of its own. Training spends its time in the first three.
 void KERNEL(pack)(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms) {
+    const scheme tuned = HAS_BFLOAT16 ? SCHEME_BFLOAT16 : SCHEME_FAST;
     if (s == SCHEME_REAL)
-        pack_as(to, from, SCHEME_REAL, left, terms);
-    else if (HAS_BFLOAT16 && s == SCHEME_BFLOAT16)
-        pack_as(to, from, SCHEME_BFLOAT16, left, terms);
-    else if (s == SCHEME_FAST)
-        pack_as(to, from, SCHEME_FAST, left, terms);
+        pack_as((packer){*terms, to, SCHEME_REAL, FORM_REAL, left}, from);
+    else if (s == tuned && from->form == FORM_ENDS && left)
+        pack_as((packer){*terms, to, tuned, FORM_ENDS, true}, from);
+    else if (s == tuned && from->form == FORM_ENDS)
+        pack_as((packer){*terms, to, tuned, FORM_ENDS, false}, from);
     else
-        pack_as(to, from, SCHEME_EXACT, left, terms);
+        pack_as((packer){*terms, to, s, from->form, left}, from);
 }

@@ -38,56 +38,91 @@ OPAQUE static void set_terms(block *job) {
     job->terms = fast_terms_for((int)job->a.shape[COLUMN], roundoff, FLUSHES);
 }
 
-// out = addend + the strip's sums, for `rows` rows from (row, column) on.
-FORMULA void finish_as(const block *job, scheme s, const strip *sums, size_t row, size_t rows,
-                       size_t column, size_t columns) {
-    tensor out = job->out, addend = job->addend;
-    fast_terms terms = job->terms;
-    for (size_t r = 0; r < rows; r++) {
-        for (size_t c = 0; c < columns; c += LANES) {
-            size_t lanes = size_min(LANES, columns - c);
-            interval x = interval_point(load_whole(&sums->planes[0][r][c]));
-            if (s != SCHEME_REAL)
-                x.hi = load_whole(&sums->planes[1][r][c]);
-            if (s == SCHEME_FAST)
-                x = fast_enclosure(x.lo, x.hi, terms);
-            if (addend.buffer) {
-                const scalar *at = (const scalar *)addend.buffer +
-                                   tensor_position(&addend, 0, row + r, column + c);
-                interval y = interval_point(load_lanes(at, addend.stride[COLUMN], lanes));
-                if (s == SCHEME_REAL) {
-                    x.lo += y.lo;
-                } else {
-                    y.hi = load_lanes(at + addend.plane, addend.stride[COLUMN], lanes);
-                    x = interval_add(x, planes_as_interval(y, addend.form));
-                }
-            }
-            scalar *to = (scalar *)out.buffer + tensor_position(&out, 0, row + r, column + c);
-            if (s != SCHEME_REAL) {
-                x = interval_as_planes(x, out.form);
-                store_lanes(to + out.plane, out.stride[COLUMN], lanes, x.hi);
-            }
-            store_lanes(to, out.stride[COLUMN], lanes, x.lo);
+// Where one row of the result goes, and where its addend is; NULL for none.
+typedef struct {
+    scalar *out;
+    const scalar *addend;
+    size_t out_plane, out_stride, addend_plane, addend_stride;
+    tensor_form out_form, addend_form;
+} destination;
+
+FORMULA void finish_lanes(destination d, scheme s, fast_terms terms, const scalar *sums,
+                          size_t column, size_t lanes) {
+    interval x = interval_point(load_whole(sums + column));
+    if (s != SCHEME_REAL)
+        x.hi = load_whole(sums + STRIP_PLANE + column);
+    if (s == SCHEME_FAST || s == SCHEME_BFLOAT16)
+        x = fast_enclosure(x.lo, x.hi, terms);
+    if (d.addend) {
+        const scalar *at = d.addend + column * d.addend_stride;
+        interval y = interval_point(load_lanes(at, d.addend_stride, lanes));
+        if (s == SCHEME_REAL) {
+            x.lo += y.lo;
+        } else {
+            y.hi = load_lanes(at + d.addend_plane, d.addend_stride, lanes);
+            x = interval_add(x, planes_as_interval(y, d.addend_form));
         }
+    }
+    scalar *to = d.out + column * d.out_stride;
+    if (s != SCHEME_REAL) {
+        x = interval_as_planes(x, d.out_form);
+        store_lanes(to + d.out_plane, d.out_stride, lanes, x.hi);
+    }
+    store_lanes(to, d.out_stride, lanes, x.lo);
+}
+
+// The part of the result that a strip holds. Narrow tiles of rows stand side by side in it.
+typedef struct {
+    size_t row, rows, column, columns;
+} region;
+
+// out = addend + the strip's sums. `usual` promises contiguous rows that are not in ball form.
+FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *strip, region r) {
+    const tensor *out = &job->out, *addend = &job->addend;
+    destination d = {(scalar *)out->buffer + tensor_position(out, 0, r.row, r.column),
+                     NULL,
+                     out->plane,
+                     usual ? 1 : out->stride[COLUMN],
+                     addend->plane,
+                     usual ? 1 : addend->stride[COLUMN],
+                     usual ? FORM_ENDS : out->form,
+                     usual ? FORM_ENDS : addend->form};
+    if (addend->buffer)
+        d.addend = (const scalar *)addend->buffer + tensor_position(addend, 0, r.row, r.column);
+    size_t out_step = out->stride[ROW], addend_step = addend->stride[ROW];
+    fast_terms terms = job->terms;
+    for (size_t row = 0; row < r.rows; row++, d.out += out_step) {
+        const scalar *sums =
+            strip + row % TILE_ROWS * STRIP_COLUMNS + row / TILE_ROWS * round_up(r.columns, LANES);
+        size_t c = 0;
+        for (; c + LANES <= r.columns; c += LANES)
+            finish_lanes(d, s, terms, sums, c, LANES);
+        if (c < r.columns)
+            finish_lanes(d, s, terms, sums, c, r.columns - c);
+        if (d.addend)
+            d.addend += addend_step;
     }
 }
 
-OPAQUE static void finish(const block *job, const strip *sums, size_t row, size_t rows,
-                          size_t column, size_t columns) {
-    if (job->s == SCHEME_REAL)
-        finish_as(job, SCHEME_REAL, sums, row, rows, column, columns);
-    else if (job->s == SCHEME_EXACT)
-        finish_as(job, SCHEME_EXACT, sums, row, rows, column, columns);
+static bool is_usual(const tensor *t) {
+    return !t->buffer || (t->stride[COLUMN] == 1 && t->form != FORM_BALL);
+}
+
+OPAQUE static void finish(const block *job, const scalar *strip, region r) {
+    bool usual = is_usual(&job->out) && is_usual(&job->addend);
+    if (usual && job->s == SCHEME_REAL)
+        finish_as(job, SCHEME_REAL, true, strip, r);
+    else if (usual && job->s != SCHEME_EXACT)
+        finish_as(job, SCHEME_FAST, true, strip, r);
     else
-        finish_as(job, SCHEME_FAST, sums, row, rows, column, columns);
+        finish_as(job, job->s, false, strip, r);
 }
 
 // Asks for the rows that `finish` will touch, so that they arrive while the sums are formed.
-static void prefetch_rows(const tensor *out, size_t row, size_t rows, size_t column,
-                          size_t columns) {
-    for (size_t r = row; r < row + rows; r++) {
-        const scalar *line = (const scalar *)out->buffer + tensor_position(out, 0, r, column);
-        for (size_t c = 0; c < columns; c += CACHE_LINE / sizeof(scalar)) {
+static void prefetch_rows(const tensor *out, region r) {
+    for (size_t row = r.row; row < r.row + r.rows; row++) {
+        const scalar *line = (const scalar *)out->buffer + tensor_position(out, 0, row, r.column);
+        for (size_t c = 0; c < r.columns; c += CACHE_LINE / sizeof(scalar)) {
             __builtin_prefetch(line + c, 1, 2);
             __builtin_prefetch(line + c + out->plane, 1, 2);
         }
@@ -104,19 +139,23 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
     fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
-    strip sums;
-    for (size_t row = 0; row < m; row += TILE_ROWS) {
-        size_t rows = size_min(TILE_ROWS, m - row);
-        packed lines = left;
-        lines.numbers += row * left.row_stride;
+    _Alignas(VECTOR_BYTES) scalar strip[2 * STRIP_PLANE];
+    size_t width = round_up(columns, LANES), height = STRIP_COLUMNS / width * TILE_ROWS;
+    for (size_t first = 0; first < m; first += height) {
+        region r = {first, size_min(height, m - first), column, columns};
         if (prefetches)
-            prefetch_rows(&job->out, row, rows, column, columns);
+            prefetch_rows(&job->out, r);
         if (switches)
             fp_mode_set(summing);
-        KERNEL(multiply)(&sums, lines, right, job->s, rows, depth, columns);
+        for (size_t row = 0; row < r.rows; row += TILE_ROWS) {
+            KERNEL(multiply)
+            (strip + row / TILE_ROWS * width, left, right, job->s,
+             size_min(TILE_ROWS, r.rows - row), depth, columns);
+            left.numbers += TILE_ROWS * left.row_stride;
+        }
         if (switches)
             fp_mode_set(FP_UPWARD);
-        finish(job, &sums, row, rows, column, columns);
+        finish(job, strip, r);
     }
     if (job->s == SCHEME_REAL)
         fp_mode_set(FP_UPWARD);

@@ -86,18 +86,18 @@ OPAQUE static void exact_tile(const tile *t, size_t left_plane, size_t right_pla
             }
             scalar *out = t->sums + r * STRIP_COLUMNS + v * LANES;
             store_whole(out, sum.lo);
-            store_whole(out + (size_t)TILE_ROWS * STRIP_COLUMNS, sum.hi);
+            store_whole(out + STRIP_PLANE, sum.hi);
         }
     }
 }
 
-void KERNEL(multiply)(strip *sums, packed left, packed right, scheme s, size_t rows, size_t depth,
+void KERNEL(multiply)(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth,
                       size_t columns) {
     size_t passes = s == SCHEME_EXACT ? 1 : scheme_planes(s);
     for (size_t p = 0; p < passes; p++) {
         for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
             tile t = {
-                .sums = (scalar *)sums + size_min(p, 1) * TILE_ROWS * STRIP_COLUMNS + column,
+                .sums = strip + size_min(p, 1) * STRIP_PLANE + column,
                 .left = left.numbers + p * left.plane,
                 .right = right.numbers + p * right.plane + column / TILE_COLUMNS * right.panel,
                 .left_stride = left.row_stride,

@@ -154,7 +154,11 @@ FORMULA void store_lanes(scalar *to, size_t stride, size_t count, real x) {
     }
 }
 
+#ifdef DINN_ISA_avx512
+#include "backend/cpu/kernels/embedded_rounding.h"
+#else
 #include "interval/upward.h"
+#endif
 
 // The lanes that interleave two vectors, starting at lane i of each.
 #define ZIP_2(i) (i), (i) + LANES
