@@ -42,6 +42,11 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ("arithmetic", "host/interval/upward.h"): [
         ("previous(above)", "above"),
     ],
+    ("arithmetic", "host/backend/cpu/kernels/embedded_rounding.h"): [
+        ("TO_POS_INF", "TO_NEAREST_INT"),
+        ("TO_NEG_INF", "TO_NEAREST_INT"),
+    ],
+    ("products", "formulas/interval.h"): [(" + b.mid * lit(0)", "")],
     ("arithmetic", "host/backend/host_memory.c"): [
         ("p == 0 ? -1 : 1", "1"),
         ("p == 0 ? -1 : 1", "-1"),
@@ -70,8 +75,8 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("below(z.hi, lit(0))", "at_most(z.hi, lit(0))"),
     ],
     ("trajectory", "formulas/interval.h"): [
-        ("below(lit(0), x.lo), lit(1)", "at_most(lit(0), x.lo), lit(1)"),
-        ("below(x.hi, lit(0)), lit(-1)", "at_most(x.hi, lit(0)), lit(-1)"),
+        ("below(lit(0), x.lo), k.lo", "at_most(lit(0), x.lo), k.lo"),
+        ("below(x.hi, lit(0)), -k.lo", "at_most(x.hi, lit(0)), -k.lo"),
     ],
     ("enclosure", "host/model/inference.c"): [
         ("growth, f.least)", "0, f.least)"),

@@ -45,12 +45,16 @@ void *test_array(size_t count, size_t size) {
 static const int roundings[CALLER_MODES] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO,
                                             FE_TONEAREST};
 
+static void set_thread_mode(int mode) {
+    fp_mode_set(mode == FLUSHING_MODE ? FP_NEAREST_FLUSHING : FP_NEAREST);
+    fesetround(roundings[mode]);
+}
+
+// LLVM's OpenMP undoes what a parallel region did to the thread that started it.
 void set_caller_mode(int mode) {
 #pragma omp parallel num_threads(TEST_THREADS)
-    {
-        fp_mode_set(mode == FLUSHING_MODE ? FP_NEAREST_FLUSHING : FP_NEAREST);
-        fesetround(roundings[mode]);
-    }
+    set_thread_mode(mode);
+    set_thread_mode(mode);
 }
 
 bool is_in_caller_mode(int mode) {

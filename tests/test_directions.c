@@ -76,6 +76,9 @@ static void arithmetic_is_pushed_outward(void **state) {
         CHECK_WIDENS(interval_midpoint(a));
         CHECK_WIDENS(interval_radius(a));
         CHECK(interval_scale(p, a), interval_mul(p, a));
+        CHECK(interval_times(p, q), interval_mul(p, q));
+        CHECK(interval_signed(p, a),
+              interval_mul(p, interval_of(a.lo > 0 ? 1 : -1, a.hi < 0 ? -1 : 1)));
         CHECK(interval_ratio(p, q), interval_div(p, q));
         CHECK(interval_from_ball(ball_from_interval(a)), a);
         CHECK(interval_loosen(a, p.lo, q.lo),

@@ -4,7 +4,11 @@
 
 enum { DOWN = -1, UP = 1 };
 
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 #if DINN_BITS == 32
 typedef float scalar;

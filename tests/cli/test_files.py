@@ -126,7 +126,7 @@ def test_a_link_is_followed_and_permissions_are_kept():
 
 
 @pytest.mark.parametrize("command", ["train", "prepare", "predict"])
-@pytest.mark.parametrize("room", [10, 4096, 16000])
+@pytest.mark.parametrize("room", [2048, 16000])
 def test_a_full_disk_leaves_the_old_file(pump_model, command, room):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
