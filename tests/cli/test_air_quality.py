@@ -46,8 +46,6 @@ def test_the_intervals_are_the_papers():
         )
 
 
-@pytest.mark.parametrize(
-    "table", sorted(DATA.glob("air-quality/resaved/*.csv")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("table", sorted(DATA.glob("air-quality/resaved/*.csv")), ids=str)
 def test_resaved_copies_read_alike(table):
     assert same_arrays(prepare(table), prepare(AIR_QUALITY))
