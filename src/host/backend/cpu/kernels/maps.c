@@ -182,8 +182,8 @@ static void reduce_task(const void *context, size_t task, int thread) {
     size_t count = size_min(RUN_LENGTH, tensor_count(job->out) - first);
     tensor slice = job->slice;
     bool direct = is_direct(&slice), adjacent = direct && job->stride == tensor_count(slice);
-    size_t abreast = adjacent ? size_min(job->slices, size_max(1, RUN_LENGTH / job->stride)) : 1;
-    if (adjacent)
+    size_t abreast = adjacent ? size_max(1, size_min(job->slices, RUN_LENGTH / job->stride)) : 1;
+    if (abreast > 1)
         slice = tensor_matrix(slice, 0, 1, abreast * job->stride);
     run_buffer total, next;
     set_mode_for(job->combine);

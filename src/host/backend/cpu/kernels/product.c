@@ -235,7 +235,9 @@ static size_t rectangle_cycles(size_t rows, size_t columns) {
 static size_t plan_tasks(product_job *job, size_t threads) {
     size_t m = job->call->out.shape[ROW], n = job->call->out.shape[COLUMN], least = SIZE_MAX;
     size_t batches = job->call->out.shape[BATCH], shares = divide_up(threads, batches);
-    for (size_t across = 1; across <= shares; across++) {
+    job->task_rows = m;
+    job->task_columns = n;
+    for (size_t across = 1; shares > 1 && across <= shares; across++) {
         size_t rows = divide_up(m, shares / across),
                columns = round_up(divide_up(n, across), LANES);
         size_t cycles = rectangle_cycles(rows, columns) * (across == 1 ? 90 : 100);

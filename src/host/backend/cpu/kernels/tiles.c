@@ -95,9 +95,10 @@ void KERNEL(multiply)(scalar *strip, packed left, packed right, scheme s, size_t
                       size_t columns) {
     size_t passes = s == SCHEME_EXACT ? 1 : scheme_planes(s);
     for (size_t p = 0; p < passes; p++) {
+        scalar *sums = strip + size_min(p, 1) * STRIP_PLANE;
         for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
             tile t = {
-                .sums = strip + size_min(p, 1) * STRIP_PLANE + column,
+                .sums = sums + column,
                 .left = left.numbers + p * left.plane,
                 .right = right.numbers + p * right.plane + column / TILE_COLUMNS * right.panel,
                 .left_stride = left.row_stride,
