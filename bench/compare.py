@@ -2,7 +2,7 @@
 """Time dinn's training steps beside a PyTorch baseline, and print a Markdown table.
 
 The baseline is a command that takes --layers, --batch, --seconds and --compile and prints JSON as
-`dinn bench --json` does. The three programs take turns, and each figure is the median of the rounds.
+`dinn bench --json` does. The programs take turns, and each figure is the median of the rounds.
 """
 
 import argparse

@@ -57,13 +57,16 @@ void set_caller_mode(int mode) {
     set_thread_mode(mode);
 }
 
+// Apart from the parallel region, inside which GCC 12 ignores `volatile`.
+OPAQUE static bool thread_is_in_mode(int mode) {
+    volatile double least = DBL_MIN, one = 1, half = least / 2, above = one + least;
+    return fegetround() == roundings[mode] && (half == 0) == (mode == FLUSHING_MODE) &&
+           (above > 1) == (roundings[mode] == FE_UPWARD);
+}
+
 bool is_in_caller_mode(int mode) {
     bool same = true;
 #pragma omp parallel num_threads(TEST_THREADS) reduction(&& : same)
-    {
-        volatile double least = DBL_MIN, one = 1, half = least / 2, above = one + least;
-        same = fegetround() == roundings[mode] && (half == 0) == (mode == FLUSHING_MODE) &&
-               (above > 1) == (roundings[mode] == FE_UPWARD);
-    }
+    same = thread_is_in_mode(mode);
     return same;
 }

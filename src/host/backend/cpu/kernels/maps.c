@@ -25,29 +25,37 @@ typedef void map_function(interval *out, const interval *in, const interval *k);
 typedef void map_kernel(const run *out, const run *in, const interval *k, size_t count);
 
 // A plain map's upper ends are copies or unused, so the compiler drops the work on them.
+FORMULA void map_lanes(map_function *function, map_signature s, const run *out, const run *in,
+                       const interval *k, size_t at, size_t lanes) {
+    interval x[MAP_MOST_INPUTS], y[MAP_MOST_OUTPUTS];
+    bool plain = s.arithmetic == PLAIN;
+    UNROLLED for (int i = 0; i < s.inputs; i++) {
+        x[i].lo = load_lanes(in[i].lo + at, 1, lanes);
+        x[i].hi = plain ? x[i].lo : load_lanes(in[i].hi + at, 1, lanes);
+    }
+    function(y, x, k);
+    UNROLLED for (int i = 0; i < s.outputs; i++) {
+        if (!plain)
+            store_lanes(out[i].hi + at, 1, lanes, y[i].hi);
+        store_lanes(out[i].lo + at, 1, lanes, y[i].lo);
+    }
+}
+
 FORMULA void map_runs(map_function *function, map_signature s, const run *out_runs,
                       const run *in_runs, const interval *constants, size_t count) {
     run out[MAP_MOST_OUTPUTS], in[MAP_MOST_INPUTS];
-    interval k[MAP_MOST_CONSTANTS], x[MAP_MOST_INPUTS], y[MAP_MOST_OUTPUTS];
+    interval k[MAP_MOST_CONSTANTS];
     bool plain = s.arithmetic == PLAIN;
     UNROLLED for (int i = 0; i < s.outputs; i++) { out[i] = out_runs[i]; }
     UNROLLED for (int i = 0; i < s.inputs; i++) { in[i] = in_runs[i]; }
     UNROLLED for (int i = 0; i < s.constants; i++) {
         k[i] = plain ? interval_point(constants[i].lo) : constants[i];
     }
-    for (size_t at = 0; at < count; at += LANES) {
-        size_t lanes = size_min(LANES, count - at);
-        UNROLLED for (int i = 0; i < s.inputs; i++) {
-            x[i].lo = load_lanes(in[i].lo + at, 1, lanes);
-            x[i].hi = plain ? x[i].lo : load_lanes(in[i].hi + at, 1, lanes);
-        }
-        function(y, x, k);
-        UNROLLED for (int i = 0; i < s.outputs; i++) {
-            if (!plain)
-                store_lanes(out[i].hi + at, 1, lanes, y[i].hi);
-            store_lanes(out[i].lo + at, 1, lanes, y[i].lo);
-        }
-    }
+    size_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        map_lanes(function, s, out, in, k, at, LANES);
+    if (at < count)
+        map_lanes(function, s, out, in, k, at, count - at);
 }
 
 #define DEFINE_KERNEL(ID, function, outputs, inputs, constants, arithmetic)                        \
@@ -101,7 +109,12 @@ FORMULA void stage(const tensor *t, size_t first, size_t count, run_buffer *buff
 }
 
 OPAQUE static run stage_in(const tensor *t, size_t first, size_t count, run_buffer *buffer) {
-    stage(t, first, count, buffer, false);
+    if (is_direct(t)) {
+        run from = run_at(t, t->offset + first), to = {buffer->lo, buffer->hi};
+        kernels[MAP_COPY](&to, &from, NULL, count);
+    } else {
+        stage(t, first, count, buffer, false);
+    }
     return (run){buffer->lo, buffer->hi};
 }
 

@@ -71,7 +71,7 @@ FORMULA void finish_lanes(destination d, scheme s, fast_terms terms, const scala
     store_lanes(to, d.out_stride, lanes, x.lo);
 }
 
-// The part of the result that a strip holds. Narrow tiles of rows stand side by side in it.
+// The part of the result that a strip holds.
 typedef struct {
     size_t row, rows, column, columns;
 } region;
@@ -91,9 +91,10 @@ FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *str
         d.addend = (const scalar *)addend->buffer + tensor_position(addend, 0, r.row, r.column);
     size_t out_step = out->stride[ROW], addend_step = addend->stride[ROW];
     fast_terms terms = job->terms;
-    for (size_t row = 0; row < r.rows; row++, d.out += out_step) {
-        const scalar *sums =
-            strip + row % TILE_ROWS * STRIP_COLUMNS + row / TILE_ROWS * round_up(r.columns, LANES);
+    const scalar *sums = strip;
+    for (size_t row = 0; row < r.rows; row++, d.out += out_step, sums += STRIP_COLUMNS) {
+        if (sums == strip + STRIP_PLANE)
+            sums = strip += round_up(r.columns, LANES);
         size_t c = 0;
         for (; c + LANES <= r.columns; c += LANES)
             finish_lanes(d, s, terms, sums, c, LANES);
@@ -140,19 +141,15 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
     _Alignas(VECTOR_BYTES) scalar strip[2 * STRIP_PLANE];
-    size_t width = round_up(columns, LANES), height = STRIP_COLUMNS / width * TILE_ROWS;
+    size_t height = STRIP_COLUMNS / round_up(columns, LANES) * TILE_ROWS;
     for (size_t first = 0; first < m; first += height) {
         region r = {first, size_min(height, m - first), column, columns};
         if (prefetches)
             prefetch_rows(&job->out, r);
         if (switches)
             fp_mode_set(summing);
-        for (size_t row = 0; row < r.rows; row += TILE_ROWS) {
-            KERNEL(multiply)
-            (strip + row / TILE_ROWS * width, left, right, job->s,
-             size_min(TILE_ROWS, r.rows - row), depth, columns);
-            left.numbers += TILE_ROWS * left.row_stride;
-        }
+        KERNEL(multiply)(strip, left, right, job->s, r.rows, depth, columns);
+        left.numbers += r.rows * left.row_stride;
         if (switches)
             fp_mode_set(FP_UPWARD);
         finish(job, strip, r);

@@ -45,13 +45,13 @@ typedef struct {
 } packed;
 
 // A strip holds TILE_ROWS rows of sums, STRIP_COLUMNS apart, in two planes: real; lower and upper;
-// or midpoint and radius.
+// or midpoint and radius. Where the columns are few, further tiles of rows stand beside the first.
 enum { STRIP_PLANE = TILE_ROWS * STRIP_COLUMNS };
 
 // Needs FP_UPWARD. Lanes past the last column are filled with harmless numbers.
 void KERNEL(pack)(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms);
 
-// Multiplies up to TILE_ROWS packed rows by `columns` packed columns over `depth` terms. Needs
+// Multiplies a strip's worth of packed rows by `columns` packed columns over `depth` terms. Needs
 // FP_UPWARD for SCHEME_EXACT, and otherwise rounding to nearest.
 void KERNEL(multiply)(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth,
                       size_t columns);

@@ -8,6 +8,7 @@ typedef struct {
     scalar *sums; // rows are STRIP_COLUMNS apart
     const scalar *left, *right;
     size_t left_stride, rows, depth, vectors;
+    size_t sums_step; // from one tile of rows to the next
     bool accumulate;
 } tile;
 
@@ -40,25 +41,28 @@ FORMULA void multiply_tile(const tile *t, multiply_add *step, size_t rows, size_
     }
 }
 
-FORMULA void multiply_width(const tile *t, multiply_add *step, size_t rows) {
-    if (t->vectors == TILE_VECTORS)
-        multiply_tile(t, step, rows, TILE_VECTORS);
-    else if (TILE_VECTORS > 3 && t->vectors == 3)
-        multiply_tile(t, step, rows, 3);
-    else if (TILE_VECTORS > 2 && t->vectors == 2)
-        multiply_tile(t, step, rows, 2);
-    else
-        multiply_tile(t, step, rows, 1);
+// The last rows are rounded up to an even number; the left factor has room for the one extra.
+FORMULA void multiply_rows(tile t, multiply_add *step, size_t vectors) {
+    for (; t.rows > 4; t.rows -= size_min(TILE_ROWS, t.rows)) {
+        multiply_tile(&t, step, TILE_ROWS, vectors);
+        t.left += TILE_ROWS * t.left_stride;
+        t.sums += t.sums_step;
+    }
+    if (t.rows > 2)
+        multiply_tile(&t, step, 4, vectors);
+    else if (t.rows > 0)
+        multiply_tile(&t, step, 2, vectors);
 }
 
-// Rows are rounded up to an even number; the left factor has room for the one extra.
 FORMULA void multiply_any(const tile *t, multiply_add *step) {
-    if (t->rows > 4)
-        multiply_width(t, step, TILE_ROWS);
-    else if (t->rows > 2)
-        multiply_width(t, step, 4);
+    if (t->vectors == TILE_VECTORS)
+        multiply_rows(*t, step, TILE_VECTORS);
+    else if (TILE_VECTORS > 3 && t->vectors == 3)
+        multiply_rows(*t, step, 3);
+    else if (TILE_VECTORS > 2 && t->vectors == 2)
+        multiply_rows(*t, step, 2);
     else
-        multiply_width(t, step, 2);
+        multiply_rows(*t, step, 1);
 }
 
 OPAQUE static void real_tile(const tile *t) { multiply_any(t, fused); }
@@ -84,7 +88,8 @@ OPAQUE static void exact_tile(const tile *t, size_t left_plane, size_t right_pla
                 interval y = interval_of(load_whole(b), load_whole(b + right_plane));
                 sum = interval_add(sum, interval_mul(x, y));
             }
-            scalar *out = t->sums + r * STRIP_COLUMNS + v * LANES;
+            scalar *out =
+                t->sums + r / TILE_ROWS * t->sums_step + r % TILE_ROWS * STRIP_COLUMNS + v * LANES;
             store_whole(out, sum.lo);
             store_whole(out + STRIP_PLANE, sum.hi);
         }
@@ -105,6 +110,7 @@ void KERNEL(multiply)(scalar *strip, packed left, packed right, scheme s, size_t
                 .rows = rows,
                 .depth = depth,
                 .vectors = size_min(TILE_VECTORS, divide_up(columns - column, LANES)),
+                .sums_step = round_up(columns, LANES),
                 .accumulate = p == 2,
             };
             if (s == SCHEME_EXACT)
