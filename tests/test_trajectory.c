@@ -216,7 +216,7 @@ static void check_freezing(scenario s) {
     stepper_step(&engine);
     REQUIRE_OK(stepper_end_epoch(&engine, &loss, &frozen));
     REQUIRE_OK(pool_read(&pool, w, engine.net.parameters));
-    assert_true(frozen && loss.upper > 1e38);
+    assert_true(frozen && loss.upper == INFINITY);
     for (size_t i = 0; i < s.model->parameter_count; i++)
         assert_true(contains(span_point(s.model->parameters[i]), w[i]));
     pool_free(&pool);

@@ -50,7 +50,7 @@
     X(ADAM, adam_rule, 3, 4, K_COUNT, RIGOROUS)                                                    \
     X(I_ADAM, i_adam_rule, 3, 4, K_COUNT, RIGOROUS)                                                \
     X(PLAIN_ADD, plain_add_map, 1, 2, 0, PLAIN)                                                    \
-    X(PLAIN_SQUARED_ERROR, squared_error_map, 2, 2, 1, PLAIN)                                      \
+    X(PLAIN_SQUARED_ERROR, plain_squared_error_map, 2, 2, 1, PLAIN)                                \
     X(PLAIN_SGD, plain_sgd_rule, 1, 2, K_COUNT, PLAIN)                                             \
     X(PLAIN_MOMENTUM, plain_momentum_rule, 2, 3, K_COUNT, PLAIN)                                   \
     X(PLAIN_ADAM, plain_adam_rule, 3, 4, K_COUNT, PLAIN)                                           \

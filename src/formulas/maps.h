@@ -65,4 +65,12 @@ FORMULA void squared_error_map(interval *out, const interval *in, const interval
     out[1] = interval_scale(k[0], residual);
 }
 
+// The lower ends above would do only where a device ignores directions in plain maps: rounded down,
+// a loss that overflows stays finite.
+FORMULA void plain_squared_error_map(interval *out, const interval *in, const interval *k) {
+    real residual = in[0].lo - in[1].lo;
+    out[0] = interval_point(lit(0.5F) * k[0].lo * (residual * residual));
+    out[1] = interval_point(k[0].lo * residual);
+}
+
 #endif
