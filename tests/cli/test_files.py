@@ -137,3 +137,11 @@ def test_a_full_disk_leaves_the_old_file(pump_model, command, room):
     result = dinn(command, *inputs, "--out", "kept", code=1, preexec_fn=limit_files)
     assert result.stderr.endswith("kept: cannot write: File too large\n")
     assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
+def test_thousands_of_column_names_fit():
+    names = [f"x{i}" for i in range(5000)]
+    Path("t.csv").write_text(",".join([*names, "y"]) + "\n" + ",".join(["1"] * 5001))
+    dinn("prepare", "--data", "t.csv", "--target", "y", "--out", "d.h5")
+    with h5py.File("d.h5") as file:
+        assert list(file["features"].attrs["names"]) == names

@@ -61,14 +61,6 @@ static dinn_status locate(column_source *source, const planner *p, recipe_name n
     return source->lower == NO_COLUMN ? not_found(p, name) : DINN_OK;
 }
 
-static bool is_listed(name_list list, const char *name) {
-    for (size_t i = 0; i < list.count; i++) {
-        if (strcmp(list.items[i].text, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 // What a column gives: X for either of the pair X_lower and X_upper, and otherwise its own name.
 static dinn_status quantity_of(const char **name, const planner *p, size_t column) {
     static const char *const suffixes[] = {"_lower", "_upper"};
@@ -95,8 +87,8 @@ static dinn_status default_features(name_list *features, const planner *p, size_
     for (size_t c = 0; c < p->t->columns; c++) {
         const char *name;
         TRY(quantity_of(&name, p, c));
-        if (*name && c != date_column && !is_listed(p->request->targets, name) &&
-            !is_listed(*features, name))
+        if (*name && c != date_column && !name_list_has(p->request->targets, name) &&
+            !name_list_has(*features, name))
             features->items[features->count++] = (recipe_name){name, "the header"};
     }
     if (features->count == 0)
@@ -126,7 +118,7 @@ static dinn_status check_rule_columns(const data_settings *settings, name_list f
     for (size_t r = 0; r < settings->rule_count; r++) {
         for (size_t i = 0; i < settings->rules[r].columns.count; i++) {
             recipe_name name = settings->rules[r].columns.items[i];
-            if (!is_listed(features, name.text) && !is_listed(targets, name.text))
+            if (!name_list_has(features, name.text) && !name_list_has(targets, name.text))
                 return BAD_INPUT("%s: '%s' is not a feature or a target", name.place, name.text);
         }
     }

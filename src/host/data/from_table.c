@@ -1,7 +1,6 @@
 #include "data/from_table.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "data/cells.h"
 #include "data/columns.h"
@@ -18,11 +17,7 @@ typedef struct {
 } conversion;
 
 static bool rule_names(const uncertainty_rule *rule, const char *name, bool is_feature) {
-    for (size_t i = 0; i < rule->columns.count; i++) {
-        if (strcmp(rule->columns.items[i].text, name) == 0)
-            return true;
-    }
-    return rule->columns.count == 0 && is_feature;
+    return rule->columns.count ? name_list_has(rule->columns, name) : is_feature;
 }
 
 // The last rule that applies decides. With no date, any dated rule might, so their hull is taken.

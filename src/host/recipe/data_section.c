@@ -6,6 +6,14 @@
 
 enum { EVERY_MONTH = 0x1ffe };
 
+bool name_list_has(name_list list, const char *name) {
+    for (size_t i = 0; i < list.count; i++) {
+        if (strcmp(list.items[i].text, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static recipe_name read_name(entry e) { return (recipe_name){entry_text(e, NULL), entry_place(e)}; }
 
 static dinn_status read_names(name_list *names, entry list) {

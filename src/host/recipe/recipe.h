@@ -18,6 +18,8 @@ typedef struct {
     recipe_name *items;
 } name_list;
 
+bool name_list_has(name_list list, const char *name);
+
 // A reading x stands for x +- (relative * |x| + offset).
 typedef struct {
     name_list columns; // empty for every feature

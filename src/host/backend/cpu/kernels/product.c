@@ -1,5 +1,5 @@
 // The loops of a matrix product. Each thread takes a rectangle of the result and packs its own copy
-// of what that needs, so threads never wait for each other or read each other's caches. The terms
+// of what that needs, so threads never wait for each other or share a packed block. The terms
 // are cut into blocks that depend on the shapes alone.
 #include "backend/cpu/kernels/product.h"
 
