@@ -32,6 +32,7 @@ include_directories(include src src/host)
 
 find_package(OpenMP REQUIRED)
 add_subdirectory(src/host/backend)
+add_subdirectory(src/gpu)
 add_subdirectory(src/cuda)
 
 if(DINN_TESTS)

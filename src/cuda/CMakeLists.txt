@@ -40,18 +40,18 @@ foreach(bits 32 64)
     COMMAND ${DINN_NVCC} --ptx -arch=compute_75 --fmad=false -DDINN_BITS=${bits}
             "$<$<BOOL:${DINN_WERROR}>:--Werror=all-warnings>" -I${PROJECT_SOURCE_DIR}/include
             -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/host -MD -MF ${image}.d -MT ${image}
-            ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu -o ${ptx}
+            ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${ptx}
     COMMAND ${CMAKE_COMMAND} -DPTX=${ptx} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.cmake
     COMMAND ${DINN_NVCC} --fatbin --fmad=false -Xfatbin=-compress-all -arch=compute_75
             -code=${codes},compute_75 ${ptx} -o ${image}
-    DEPENDS kernels/kernels.cu check_ptx.cmake
+    DEPENDS kernels.cu check_ptx.cmake
     DEPFILE ${image}.d
     COMMAND_EXPAND_LISTS VERBATIM)
   list(APPEND images ${image})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(absent|terms).c$")
+list(FILTER sources EXCLUDE REGEX "/absent.c$")
 add_library(cuda_host OBJECT ${sources} ${images})
 set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}")
 target_include_directories(cuda_host SYSTEM PRIVATE ${DINN_CUDA_INCLUDE})
@@ -60,5 +60,3 @@ find_path(DINN_CUDA_LIBRARIES NAMES libcublas.so libcublas.so.13 libcublas.so.12
 target_compile_definitions(cuda_host PRIVATE DINN_CUDA_IMAGES="${CMAKE_CURRENT_BINARY_DIR}"
                                              DINN_CUDA_LIBRARIES="${DINN_CUDA_LIBRARIES}")
 target_sources(dinn_engine PRIVATE $<TARGET_OBJECTS:cuda_host>)
-target_link_libraries(dinn_engine PUBLIC ${CMAKE_DL_LIBS})
-add_kernels(cuda_terms terms.c)

@@ -1,26 +1,25 @@
 // The cuBLAS handle, its scratch memory, and single products.
 #include "cuda/blas.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/util.h"
-#include "cuda/launch.h"
-#include "cuda/piece.h"
+#include "cuda/probe.h"
+#include "gpu/gemm.h"
+#include "gpu/piece.h"
 
-// The sizes depend on the card alone, since results depend on them. A card of 8 GB has workspaces
-// of 4 MiB and one of 80 GB has 32 MiB, which is what cuBLAS asks for.
-enum { SCRATCH_SHARE = 32, SCRATCH_STEP = 1 << 24, MOST_SCRATCH_STEPS = 128, WORKSPACE_SHARE = 64 };
+// A card of 8 GB has workspaces of 4 MiB and one of 80 GB has 32 MiB, which is what cuBLAS asks
+// for.
+#define MOST_SCRATCH ((size_t)2 << 30)
+enum { WORKSPACE_SHARE = 64 };
 
 #define BLAS(d, function, ...)                                                                     \
-    (!*(d)->failure && check(d, #function, (d)->blas->library.function(__VA_ARGS__)))
+    (!*(d)->gpu.failure && check(d, #function, (d)->blas->library.function(__VA_ARGS__)))
 
 static bool check(cuda_device *d, const char *what, cublasStatus_t status) {
     return status == CUBLAS_STATUS_SUCCESS ||
-           device_fail(d, what, d->blas->library.cublasGetStatusString(status));
+           gpu_fail(&d->gpu, what, d->blas->library.cublasGetStatusString(status));
 }
 
 // Whether a mode set by the program overrides these is not documented.
@@ -51,23 +50,23 @@ static dinn_status check_prospects(cuda_device *d) {
 dinn_status blas_open(cuda_device *d) {
     KEEP(d->blas, calloc(1, sizeof *d->blas));
     blas *b = d->blas;
-    d->backend->absent = check_prospects(d) != DINN_OK;
-    if (d->backend->absent)
+    d->gpu.backend->absent = check_prospects(d) != DINN_OK;
+    if (d->gpu.backend->absent)
         return DINN_FAILED;
-    size_t steps = size_min(divide_up(d->memory / SCRATCH_SHARE, SCRATCH_STEP), MOST_SCRATCH_STEPS);
-    b->scratch_bytes = steps * SCRATCH_STEP;
-    b->workspace_bytes = b->scratch_bytes / WORKSPACE_SHARE;
-    b->tensor_cores = d->architecture >= 80;
-    b->scratch = (char *)cuda_allocate(d->backend, b->scratch_bytes);
-    if (!b->scratch)
+    gpu *g = &d->gpu;
+    g->scratch_bytes = gpu_scratch_size(g, MOST_SCRATCH);
+    g->workspace_bytes = g->scratch_bytes / WORKSPACE_SHARE;
+    g->tensor_cores = d->architecture >= 80;
+    g->scratch = cuda_allocate(g->backend, g->scratch_bytes);
+    if (!g->scratch)
         return FAIL(DINN_FAILED, "the card lacks %zu MiB for cuBLAS's products",
-                    b->scratch_bytes >> 20);
+                    g->scratch_bytes >> 20);
     ON_DEVICE(d);
     b->trusted = BLAS(d, cublasCreate, &b->handle) &&
                  BLAS(d, cublasSetStream, b->handle, d->stream) &&
                  BLAS(d, cublasSetMathMode, b->handle,
                       CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-    TRY(device_status(d));
+    TRY(gpu_status(&d->gpu));
     for (dinn_precision precision = DINN_FLOAT32; precision <= DINN_FLOAT64; precision++)
         TRY(probe_shape(d, (piece_shape){precision, 1, 64, 256, 64, true, false}));
     return DINN_OK;
@@ -78,8 +77,8 @@ void blas_close(cuda_device *d) {
     if (!b)
         return;
     ON_DEVICE(d);
-    if (b->scratch)
-        cuda_release(d->backend, (device_buffer *)b->scratch);
+    if (d->gpu.scratch)
+        cuda_release(d->gpu.backend, d->gpu.scratch);
     if (b->handle)
         b->library.cublasDestroy(b->handle);
     forget_probes(b);
@@ -88,11 +87,7 @@ void blas_close(cuda_device *d) {
 }
 
 void blas_give_up(cuda_device *d, const char *reason) {
-    dinn_backend *backend = d->backend;
-    snprintf(backend->note, sizeof backend->note,
-             "cuBLAS is not used, so products are slower and rest on IEEE 754 alone: %s", reason);
-    backend->info.variant = backend->ops->variants[1];
-    backend->probed[DINN_FLOAT32] = backend->probed[DINN_FLOAT64] = false;
+    gpu_give_way(&d->gpu, "cuBLAS", reason);
     if (d->blas)
         d->blas->trusted = false;
 }
@@ -104,31 +99,22 @@ bool blas_is_trusted(cuda_device *d) {
     return d->blas && d->blas->trusted;
 }
 
+bool blas_accepts(gpu *g, piece_shape shape) {
+    cuda_device *d = device_of(g->backend);
+    if (probe_shape(d, shape) != DINN_OK)
+        blas_give_up(d, dinn_last_error());
+    return d->blas->trusted;
+}
+
 // The stream runs commands in order, and a graph keeps the order of those that share memory.
-char *blas_scratch(cuda_device *d, size_t bytes) {
-    if (!d->noting)
-        return d->blas->scratch;
-    size_t *used = &d->noting->scratch_used;
-    *used = *used + bytes <= d->blas->scratch_bytes ? *used + bytes : bytes;
-    return d->blas->scratch + (*used - bytes);
+size_t blas_take_scratch(gpu *g, size_t bytes) {
+    command_list *noting = device_of(g->backend)->noting;
+    if (!noting)
+        return 0;
+    size_t *used = &noting->scratch_used;
+    *used = *used + bytes <= g->scratch_bytes ? *used + bytes : bytes;
+    return *used - bytes;
 }
-
-void blas_submit(cuda_device *d, gemm_arguments gemm) {
-    size_t size = gemm.bfloat16 ? BFLOAT16_BYTES : precision_bytes(gemm.out.precision);
-    tensor workspace = {(device_buffer *)gemm.workspace};
-    command c = {.arguments.gemm = gemm};
-    command_touches(&c, gemm.a, size, false);
-    command_touches(&c, gemm.b, size, false);
-    command_touches(&c, tensor_matrix(workspace, 0, 1, d->blas->workspace_bytes), 1, true);
-    command_writes(&c, gemm.out);
-    command_submit(d, &c);
-}
-
-static bool is_by_rows(const tensor *t) {
-    return t->stride[COLUMN] == 1 && t->stride[ROW] >= t->shape[COLUMN];
-}
-
-static int leading_stride(const tensor *t) { return (int)t->stride[is_by_rows(t) ? ROW : COLUMN]; }
 
 static void *first_number(const tensor *t, bool bfloat16) {
     return (char *)t->buffer +
@@ -149,35 +135,14 @@ void blas_issue(cuda_device *d, const gemm_arguments *gemm) {
     const void *alpha = single ? (const void *)&narrow[1] : &wide[1];
     const void *beta = single ? (const void *)&narrow[gemm->accumulates] : &wide[gemm->accumulates];
     cublasHandle_t handle = d->blas->handle;
-    if (BLAS(d, cublasSetWorkspace, handle, gemm->workspace, d->blas->workspace_bytes))
+    if (BLAS(d, cublasSetWorkspace, handle, (char *)d->gpu.scratch + gemm->workspace,
+             d->gpu.workspace_bytes))
         (void)BLAS(d, cublasGemmStridedBatchedEx, handle, is_by_rows(b) ? CUBLAS_OP_N : CUBLAS_OP_T,
                    is_by_rows(a) ? CUBLAS_OP_N : CUBLAS_OP_T, (int)out->shape[COLUMN],
                    (int)out->shape[ROW], (int)a->shape[COLUMN], alpha, first_number(b, half),
-                   factors, leading_stride(b), (long long)b->stride[BATCH], first_number(a, half),
-                   factors, leading_stride(a), (long long)a->stride[BATCH], beta,
-                   first_number(out, false), sums, leading_stride(out),
-                   (long long)out->stride[BATCH], (int)out->shape[BATCH], arithmetic,
-                   CUBLAS_GEMM_DEFAULT);
-}
-
-static bool fits_rows(tensor t) {
-    return is_by_rows(&t) && size_max(t.stride[ROW], t.shape[ROW]) <= INT_MAX;
-}
-
-static bool fits(tensor t) { return fits_rows(t) || fits_rows(tensor_transposed(t)); }
-
-// The factors stay where they are, and the sums go straight to `out`.
-bool blas_multiply(cuda_device *d, const product_call *call, const map_call *then) {
-    tensor out = call->out;
-    if (!blas_is_trusted(d) || !fits_rows(out) || !fits(call->a) || !fits(call->b))
-        return false;
-    epilogue after = epilogue_of(call, then);
-    bool accumulates = after.addend.buffer == out.buffer && after.addend.offset == out.offset;
-    if (accumulates)
-        after.addend.buffer = NULL;
-    blas_submit(d, (gemm_arguments){out, call->a, call->b, .accumulates = accumulates,
-                                    .workspace = blas_scratch(d, d->blas->workspace_bytes)});
-    if (after.addend.buffer || then)
-        submit_finish(d, (finish_arguments){.sums = out, .after = after});
-    return true;
+                   factors, (int)leading_stride(b), (long long)b->stride[BATCH],
+                   first_number(a, half), factors, (int)leading_stride(a),
+                   (long long)a->stride[BATCH], beta, first_number(out, false), sums,
+                   (int)leading_stride(out), (long long)out->stride[BATCH], (int)out->shape[BATCH],
+                   arithmetic, CUBLAS_GEMM_DEFAULT);
 }

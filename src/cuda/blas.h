@@ -8,9 +8,6 @@ typedef struct blas {
     blas_library library;
     cublasHandle_t handle;
     bool trusted;
-    bool tensor_cores; // for bfloat16
-    char *scratch;     // on the card
-    size_t scratch_bytes, workspace_bytes;
     struct probed_shape *probed;
 } blas;
 
@@ -22,13 +19,10 @@ bool blas_is_trusted(cuda_device *d);
 // Turns to the variant that needs no cuBLAS, for good, and says why in the backend's note.
 void blas_give_up(cuda_device *d, const char *reason);
 
-// Scratch memory that is the caller's until the commands it is about to submit have run.
-char *blas_scratch(cuda_device *d, size_t bytes);
-void blas_submit(cuda_device *d, gemm_arguments gemm);
-void blas_issue(cuda_device *d, const gemm_arguments *gemm);
+// As gpu_ops has them.
+bool blas_accepts(gpu *g, piece_shape shape);
+size_t blas_take_scratch(gpu *g, size_t bytes);
 
-// A real product, and a fast one. They give false, and do nothing, if cuBLAS cannot serve.
-bool blas_multiply(cuda_device *d, const product_call *call, const map_call *then);
-bool blas_enclose(cuda_device *d, const product_call *call, const map_call *then);
+void blas_issue(cuda_device *d, const gemm_arguments *gemm);
 
 #endif

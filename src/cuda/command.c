@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "cuda/blas.h"
+#include "gpu/piece.h"
 
-void command_touches(command *c, tensor t, size_t number_bytes, bool written) {
+// Passes over a tensor that has no buffer.
+static void touches(command *c, tensor t, size_t number_bytes, bool written) {
     for (size_t p = 0; t.buffer && p < tensor_planes(t); p++) {
         size_t last =
             tensor_position(&t, t.shape[BATCH] - 1, t.shape[ROW] - 1, t.shape[COLUMN] - 1);
@@ -14,29 +16,54 @@ void command_touches(command *c, tensor t, size_t number_bytes, bool written) {
     }
 }
 
-void command_reads(command *c, tensor t) {
-    command_touches(c, t, precision_bytes(t.precision), false);
+static void reads(command *c, tensor t) { touches(c, t, precision_bytes(t.precision), false); }
+static void writes(command *c, tensor t) { touches(c, t, precision_bytes(t.precision), true); }
+
+static void ends_in(command *c, const epilogue *after) {
+    writes(c, after->out);
+    reads(c, after->addend);
+    writes(c, after->activated);
+    for (size_t i = 0; i < ACTIVATION_MOST_INPUTS; i++)
+        reads(c, after->in[i]);
+    reads(c, after->constants);
 }
 
-void command_writes(command *c, tensor t) {
-    command_touches(c, t, precision_bytes(t.precision), true);
+static void map_touches(command *c, const map_arguments *job) {
+    for (size_t i = 0; i < MAP_MOST_OUTPUTS; i++)
+        writes(c, job->out[i]);
+    for (size_t i = 0; i < MAP_MOST_INPUTS; i++)
+        reads(c, job->in[i]);
+    reads(c, job->constants);
 }
 
-void command_maps(command *c, const map_call *call) {
-    map_signature s = map_signatures[call->id];
-    for (int i = 0; i < s.outputs; i++)
-        command_writes(c, call->out[i]);
-    for (int i = 0; i < s.inputs; i++)
-        command_reads(c, call->in[i]);
-    if (s.constants)
-        command_reads(c, tensor_slice(call->constants, COLUMN, 0, (size_t)s.constants));
+static void move_touches(command *c, const move_arguments *job) {
+    writes(c, job->out);
+    reads(c, job->in);
+    reads(c, job->index);
 }
 
-void command_ends_in(command *c, const epilogue *after) {
-    command_writes(c, after->out);
-    command_reads(c, after->addend);
-    if (after->then.out[0].buffer)
-        command_maps(c, &after->then);
+static void reduce_touches(command *c, const reduce_arguments *job) {
+    writes(c, job->out);
+    reads(c, job->in);
+}
+
+static void product_touches(command *c, const product_arguments *job) {
+    reads(c, job->a);
+    reads(c, job->b);
+    ends_in(c, &job->after);
+}
+
+static void factor_touches(command *c, const factor_arguments *job) {
+    reads(c, job->in);
+    writes(c, job->mids);
+    touches(c, job->radii, job->bfloat16 ? BFLOAT16_BYTES : precision_bytes(job->in.precision),
+            true);
+}
+
+static void finish_touches(command *c, const finish_arguments *job) {
+    reads(c,
+          job->blocks ? tensor_matrix(job->sums, 0, job->blocks + 1, job->sums.plane) : job->sums);
+    ends_in(c, &job->after);
 }
 
 bool commands_conflict(const command *a, const command *b) {
@@ -51,15 +78,17 @@ bool commands_conflict(const command *a, const command *b) {
 
 void command_issue(cuda_device *d, command *c) {
     ON_DEVICE(d);
-    void *arguments[] = {&c->arguments};
-    if (c->kernel)
-        (void)DRIVER(d, cuLaunchKernel, c->kernel, c->grid.x, c->grid.y, c->grid.z, c->block.x,
-                     c->block.y, c->block.z, 0, d->stream, arguments, NULL);
+    launch *job = &c->launch;
+    void *arguments[] = {&job->arguments};
+    if (c->is_gemm)
+        blas_issue(d, &c->gemm);
     else
-        blas_issue(d, &c->arguments.gemm);
+        (void)DRIVER(d, cuLaunchKernel, d->kernels[job->precision][job->kernel], job->grid.x,
+                     job->grid.y, job->grid.z, job->block.x, job->block.y, job->block.z, 0,
+                     d->stream, arguments, NULL);
 }
 
-void command_submit(cuda_device *d, command *c) {
+static void submit(cuda_device *d, command *c) {
     command_list *list = d->noting;
     if (!list) {
         command_issue(d, c);
@@ -69,11 +98,34 @@ void command_submit(cuda_device *d, command *c) {
         size_t capacity = 2 * list->capacity + 16;
         command *more = reallocarray(list->commands, capacity, sizeof *more);
         if (!more) {
-            device_fail(d, "recording a step", "the host is out of memory");
+            gpu_fail(&d->gpu, "recording a step", "the host is out of memory");
             return;
         }
         list->commands = more;
         list->capacity = capacity;
     }
     list->commands[list->count++] = *c;
+}
+
+#define TOUCH_IF_CHOSEN(name, kind)                                                                \
+    if (job->kernel == KERNEL_##name)                                                              \
+        kind##_touches(&c, &job->arguments.kind);
+
+void submit_launch(gpu *g, const launch *job) {
+    command c = {.launch = *job};
+    if (job->kernel <= LAST_MAP_KERNEL)
+        map_touches(&c, &job->arguments.map);
+    DINN_KERNELS(TOUCH_IF_CHOSEN)
+    submit(device_of(g->backend), &c);
+}
+
+void submit_gemm(gpu *g, const gemm_arguments *job) {
+    size_t size = job->bfloat16 ? BFLOAT16_BYTES : precision_bytes(job->out.precision);
+    command c = {true, .gemm = *job};
+    touches(&c, job->a, size, false);
+    touches(&c, job->b, size, false);
+    touches(&c, tensor_matrix((tensor){g->scratch}, job->workspace, 1, g->workspace_bytes), 1,
+            true);
+    writes(&c, job->out);
+    submit(device_of(g->backend), &c);
 }

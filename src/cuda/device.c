@@ -7,29 +7,14 @@ enum { OLDEST_ARCHITECTURE = 75, VERSIONS_PER_MAJOR = 1000 };
 // The compiled kernels of each precision, from image.c.
 extern const char cuda_image_32[], cuda_image_64[];
 
-#define MAP_NAME(ID, ...) "map_" #ID,
-#define KERNEL_NAME(name, arguments) #name,
-static const char *const kernel_names[KERNEL_COUNT] = {DINN_MAPS(MAP_NAME)
-                                                           DINN_KERNELS(KERNEL_NAME)};
-
 static const char *explain(const cuda_device *d, CUresult result) {
     const char *text = NULL;
     d->driver.cuGetErrorString(result, &text);
     return text ? text : "an error that the driver cannot name";
 }
 
-bool device_fail(cuda_device *d, const char *what, const char *why) {
-    if (!*d->failure)
-        snprintf(d->failure, sizeof d->failure, "%s: %s", what, why);
-    return false;
-}
-
 bool device_check(cuda_device *d, const char *what, CUresult result) {
-    return result == CUDA_SUCCESS || device_fail(d, what, explain(d, result));
-}
-
-dinn_status device_status(const cuda_device *d) {
-    return *d->failure ? FAIL(DINN_FAILED, "CUDA failed in %s", d->failure) : DINN_OK;
+    return result == CUDA_SUCCESS || gpu_fail(&d->gpu, what, explain(d, result));
 }
 
 cuda_device *device_enter(cuda_device *d) {
@@ -44,7 +29,7 @@ void device_leave(cuda_device *const *entered) {
 
 // A driver that is there but cannot serve this build is a fault, to be told of, and not an absence.
 static dinn_status count_cards(cuda_device *d, int *count) {
-    bool *absent = &d->backend->absent;
+    bool *absent = &d->gpu.backend->absent;
     *absent = load_driver(&d->driver) != DINN_OK;
     if (*absent && d->driver.cuInit) {
         *absent = false;
@@ -66,7 +51,7 @@ static dinn_status count_cards(cuda_device *d, int *count) {
         version / VERSIONS_PER_MAJOR < needed)
         return FAIL(DINN_FAILED, "no driver new enough for CUDA %d: this one is for CUDA %d",
                     needed, version / VERSIONS_PER_MAJOR);
-    return device_status(d);
+    return gpu_status(&d->gpu);
 }
 
 static int attribute(cuda_device *d, CUdevice_attribute which) {
@@ -76,15 +61,15 @@ static int attribute(cuda_device *d, CUdevice_attribute which) {
 
 static dinn_status identify(cuda_device *d, int number) {
     if (DRIVER(d, cuDeviceGet, &d->card, number) &&
-        DRIVER(d, cuDeviceGetName, d->name, (int)sizeof d->name, d->card) &&
-        DRIVER(d, cuDeviceTotalMem, &d->memory, d->card)) {
-        d->multiprocessors = (size_t)attribute(d, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        DRIVER(d, cuDeviceGetName, d->gpu.name, (int)sizeof d->gpu.name, d->card) &&
+        DRIVER(d, cuDeviceTotalMem, &d->gpu.memory, d->card)) {
+        d->gpu.multiprocessors = (size_t)attribute(d, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
         d->architecture = 10 * attribute(d, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                           attribute(d, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     }
-    TRY(device_status(d));
+    TRY(gpu_status(&d->gpu));
     if (d->architecture < OLDEST_ARCHITECTURE)
-        return FAIL(DINN_FAILED, "%s is sm_%d, and the kernels need sm_%d or later", d->name,
+        return FAIL(DINN_FAILED, "%s is sm_%d, and the kernels need sm_%d or later", d->gpu.name,
                     d->architecture, OLDEST_ARCHITECTURE);
     return DINN_OK;
 }
@@ -100,20 +85,20 @@ static void load_kernels(cuda_device *d, dinn_precision precision, const char *i
 }
 
 dinn_status device_open(cuda_device *d, int number) {
-    int *count = &d->backend->info.devices;
+    int *count = &d->gpu.backend->info.devices;
     TRY(count_cards(d, count));
     if (number < 0 || number >= *count)
         return BAD_INPUT("there is no CUDA device %d; the driver shows %d, numbered from 0", number,
                          *count);
     TRY(identify(d, number));
     if (!DRIVER(d, cuDevicePrimaryCtxRetain, &d->context, d->card))
-        return device_status(d);
+        return gpu_status(&d->gpu);
     ON_DEVICE(d);
     if (DRIVER(d, cuStreamCreate, &d->stream, CU_STREAM_NON_BLOCKING)) {
         load_kernels(d, DINN_FLOAT32, cuda_image_32);
         load_kernels(d, DINN_FLOAT64, cuda_image_64);
     }
-    return device_status(d);
+    return gpu_status(&d->gpu);
 }
 
 static void unload(cuda_device *d) {

@@ -2,28 +2,21 @@
 #ifndef DINN_CUDA_DEVICE_H
 #define DINN_CUDA_DEVICE_H
 
-#include "cuda/kernels/arguments.h"
 #include "cuda/libraries.h"
-
-// A map's kernel has the map's own number.
-#define KERNEL_ID(name, arguments) KERNEL_##name,
-typedef enum { LAST_MAP_KERNEL = MAP_COUNT - 1, DINN_KERNELS(KERNEL_ID) KERNEL_COUNT } kernel_id;
+#include "gpu/gpu.h"
 
 typedef struct {
-    dinn_backend *backend;
+    gpu gpu;
     driver_library driver;
     CUdevice card;
     CUcontext context;
     CUstream stream;
     CUmodule modules[2]; // by precision
     CUfunction kernels[2][KERNEL_COUNT];
-    char name[256];
     int architecture; // as in sm_90
-    size_t multiprocessors, memory;
     struct allocation *in_use, *spares;
     struct blas *blas;
-    struct command_list *noting;    // where commands go in place of the stream, or NULL
-    char failure[MESSAGE_SIZE / 2]; // the first, after which nothing more is done
+    struct command_list *noting; // where commands go in place of the stream, or NULL
 } cuda_device;
 
 static inline cuda_device *device_of(const dinn_backend *backend) { return backend->state; }
@@ -32,14 +25,12 @@ static inline cuda_device *device_of(const dinn_backend *backend) { return backe
 dinn_status device_open(cuda_device *d, int number);
 void device_close(cuda_device *d);
 
-// Keeps the first failure, and gives false.
-bool device_fail(cuda_device *d, const char *what, const char *why);
+// Keeps the first failure.
 bool device_check(cuda_device *d, const char *what, CUresult result);
-dinn_status device_status(const cuda_device *d);
 
 // Calls the driver unless something has failed. True on success.
 #define DRIVER(d, function, ...)                                                                   \
-    (!*(d)->failure && device_check(d, #function, (d)->driver.function(__VA_ARGS__)))
+    (!*(d)->gpu.failure && device_check(d, #function, (d)->driver.function(__VA_ARGS__)))
 
 // Makes the card's context the thread's until the scope ends; the caller's own then comes back.
 #define ON_DEVICE(d)                                                                               \

@@ -43,7 +43,7 @@ recording *cuda_record(dinn_backend *backend, routine calls) {
         r->calls = calls;
         note_commands(device_of(backend), r);
     } else {
-        device_fail(device_of(backend), "recording a step", "the host is out of memory");
+        gpu_fail(gpu_of(backend), "recording a step", "the host is out of memory");
     }
     return r;
 }
@@ -80,7 +80,7 @@ static dinn_status capture_command(cuda_device *d, arena *memory, captured *all,
     const CUgraphEdgeData *edges;
     if (!DRIVER(d, cuStreamGetCaptureInfo_v3, d->stream, &status, NULL, NULL, &ends, &edges,
                 &c->end_count))
-        return device_status(d);
+        return gpu_status(&d->gpu);
     if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE || c->end_count == 0)
         return FAIL(DINN_FAILED, "a command left no node");
     KEEP(c->ends, arena_take(memory, c->end_count, sizeof(CUgraphNode)));
@@ -109,15 +109,15 @@ static void capture(cuda_device *d, recording *r) {
         device_check(d, "cuStreamEndCapture", d->driver.cuStreamEndCapture(d->stream, &graph));
     }
     if (status == DINN_OK && !DRIVER(d, cuGraphInstantiateWithFlags, &r->graph, graph, 0))
-        status = device_status(d);
+        status = gpu_status(&d->gpu);
     if (graph)
         d->driver.cuGraphDestroy(graph);
     arena_free(&memory);
     if (status != DINN_OK) {
-        snprintf(d->backend->note, sizeof d->backend->note,
+        snprintf(d->gpu.backend->note, sizeof d->gpu.backend->note,
                  "steps are slower, as they are not replayed as a graph: %s", dinn_last_error());
         r->graph = NULL;
-        *d->failure = '\0';
+        *d->gpu.failure = '\0';
     }
 }
 

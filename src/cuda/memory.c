@@ -1,11 +1,8 @@
 // The card's memory, and copies between it and the host's.
 #include <stdlib.h>
 
-#include "base/util.h"
 #include "cuda/device.h"
 
-// Left free for what the driver and cuBLAS allocate later: graphs, and kernels on their first use.
-enum { RESERVED_SHARE = 16, MOST_RESERVED = 1 << 29 };
 // Each copy stages its numbers in a buffer of its own, and freeing one waits for the whole card. So
 // small ones are kept for the next request of their size, which the stream's order makes safe.
 enum { MOST_SPARES = 64, LARGEST_SPARE = 1 << 20 };
@@ -88,8 +85,8 @@ size_t cuda_available(dinn_backend *backend) {
     cuda_device *d = device_of(backend);
     ON_DEVICE(d);
     device_keep_spares(d, 0);
-    size_t left = 0, total, reserved = size_min(d->memory / RESERVED_SHARE, MOST_RESERVED);
-    return DRIVER(d, cuMemGetInfo, &left, &total) && left > reserved ? left - reserved : 0;
+    size_t left = 0, total;
+    return DRIVER(d, cuMemGetInfo, &left, &total) ? gpu_spare_memory(&d->gpu, left) : 0;
 }
 
 void cuda_upload(dinn_backend *backend, device_buffer *to, const void *from, size_t bytes) {
@@ -108,5 +105,5 @@ dinn_status cuda_finish(dinn_backend *backend) {
     cuda_device *d = device_of(backend);
     ON_DEVICE(d);
     (void)DRIVER(d, cuStreamSynchronize, d->stream);
-    return device_status(d);
+    return gpu_status(&d->gpu);
 }

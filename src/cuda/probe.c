@@ -1,49 +1,24 @@
 // Tests the error model at one shape, with the very calls that a product of that shape makes.
 //
-// Each pattern is a sum of one large term and many equal small ones, built to lose the most on some
-// unit that is not what the model says. It is tried in the midpoints and then in the radii. The
-// left factor's rows are rotations of one another, so that every element of the result has the same
-// exact value, with the large term in another place.
+// Each pattern is tried in the midpoints and then in the radii. The left factor's rows are
+// rotations of one another, so that every element of the result has the same exact value, with the
+// large term in another place.
+#include "cuda/probe.h"
+
 #include <stdlib.h>
 
 #include "backend/pool.h"
-#include "cuda/launch.h"
-#include "cuda/piece.h"
-#include "interval/draw.h"
+#include "gpu/launch.h"
+#include "gpu/patterns.h"
+#include "gpu/piece.h"
+#include "interval/span.h"
 
-enum { PATTERNS = 11, TRIALS = 2 * PATTERNS };
+enum { TRIALS = 2 * PATTERNS };
 
 struct probed_shape {
     struct probed_shape *next;
     piece_shape shape;
 };
-
-typedef struct {
-    const char *tests;
-    double large[2], small[2]; // by factor
-    bool overflows;
-} pattern;
-
-// Numbers just below short ones leave no slack when they are rounded up to bfloat16.
-static pattern pattern_of(size_t number, dinn_precision precision) {
-    number_format f = number_formats[precision];
-    double step = 2 * f.roundoff, third = narrowed(1.0 / 3, precision);
-    double shy = 1 - step, lost = step * (shy - 0x1p-8), tiny = f.normal / 4;
-    const pattern patterns[PATTERNS] = {
-        {"the precision of the operands", {third, third}, {third, third}},
-        {"the range of the operands", {0x1p60, 0x1p-60}, {third, third}},
-        {"subnormal operands", {tiny, 0x1p100}, {tiny, 0x1p100}},
-        {"subnormal operands", {0x1p100, tiny}, {0x1p100, tiny}},
-        {"the rounding of sums", {shy, shy}, {lost, shy}},
-        {"the rounding of sums", {shy, -shy}, {lost, -shy}},
-        {"the rounding of sums", {shy, shy}, {step * 0x1p-8, shy}},
-        {"the precision of sums", {shy, shy}, {4 * lost, shy}},
-        {"the precision of sums", {shy, shy}, {32 * lost, shy}},
-        {"the precision of sums", {shy, shy}, {256 * lost, shy}},
-        {"overflow", {f.largest / 4, 8}, {third, 8}, true},
-    };
-    return patterns[number];
-}
 
 static bool is_in_radius(size_t trial) { return trial >= PATTERNS; }
 
@@ -74,15 +49,16 @@ static void run_trial(cuda_device *d, piece_shape s, size_t trial, tensor row, t
     a.stride[ROW] = rotates(pattern_of(trial % PATTERNS, s.precision));
     b.stride[ROW] = 1;
     b.stride[COLUMN] = 0;
-    finish_arguments job = piece_sums(d, s, a, b, true);
+    finish_arguments job = piece_sums(&d->gpu, s, a, b, true);
     job.after.out = job.sums;
     job.after.out.form = FORM_ENDS;
-    submit_finish(d, job);
+    submit_finish(&d->gpu, job);
     tensor result = tensor_matrix(job.after.out, 0, s.batches * s.rows, s.columns);
     for (size_t i = 0; i < 2; i++) {
         map_id extreme = i ? MAP_MIN : MAP_MAX;
-        cuda_reduce(d->backend, by_column, result, ROW, extreme);
-        cuda_reduce(d->backend, tensor_slice(extremes, COLUMN, i, 1), by_column, COLUMN, extreme);
+        gpu_reduce(d->gpu.backend, by_column, result, ROW, extreme);
+        gpu_reduce(d->gpu.backend, tensor_slice(extremes, COLUMN, i, 1), by_column, COLUMN,
+                   extreme);
     }
 }
 
@@ -142,7 +118,7 @@ dinn_status probe_shape(cuda_device *d, piece_shape shape) {
         return DINN_OK;
     command_list *noting = d->noting;
     d->noting = NULL;
-    tensor_pool pool = {.backend = d->backend};
+    tensor_pool pool = {.backend = d->gpu.backend};
     dinn_status status = run_trials(d, &pool, shape);
     pool_free(&pool);
     d->noting = noting;

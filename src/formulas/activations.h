@@ -79,10 +79,10 @@ FORMULA interval sigmoid_slope(interval z, interval a, interval leak) {
 
 // sigmoid(z) - s * z = (1 + tanh(y) - 4s * y) / 2, with y = z / 2. Above 1/4, s acts as that does.
 FORMULA interval sigmoid_bends(interval offsets, interval z, real s, interval leak) {
-    interval half = interval_point(lit(0.5F));
-    interval inner = tanh_bends(interval_of(lit(1), lit(-1)), interval_scale(half, z),
+    interval one_half = interval_point(lit(0.5F));
+    interval inner = tanh_bends(interval_of(lit(1), lit(-1)), interval_scale(one_half, z),
                                 lit(4) * lesser(greater(s, lit(0)), lit(0.25F)), leak);
-    interval extremes = interval_add(half, interval_scale(half, inner));
+    interval extremes = interval_add(one_half, interval_scale(one_half, inner));
     return interval_of(
         choose(below(inner.lo, lit(1)), lesser(offsets.lo, extremes.lo), offsets.lo),
         choose(below(lit(-1), inner.hi), greater(offsets.hi, extremes.hi), offsets.hi));

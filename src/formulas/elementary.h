@@ -37,8 +37,8 @@ FORMULA real exp_split(int side, real x, real *n) {
 FORMULA real exp_bound(int side, real x) {
     real n;
     real rest = exp_split(side, lesser(greater(x, lit(-EXP_RANGE)), lit(EXP_RANGE)), &n);
-    real half = whole_below(n * lit(0.5F));
-    return mul(side, add(side, rest, lit(1)) * power_of_two(half), power_of_two(n - half));
+    real part = whole_below(n * lit(0.5F));
+    return mul(side, add(side, rest, lit(1)) * power_of_two(part), power_of_two(n - part));
 }
 
 FORMULA interval interval_exp(interval x) {

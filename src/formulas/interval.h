@@ -182,8 +182,8 @@ FORMULA interval interval_midpoint(interval x) {
 
 // The upper end reaches both ends of x from any number in interval_midpoint(x).
 FORMULA interval interval_radius(interval x) {
-    interval half = interval_sub(interval_half(x.hi), interval_half(x.lo));
-    return interval_of(lesser(greater(half.lo, lit(0)), lit(LARGEST)),
+    interval radius = interval_sub(interval_half(x.hi), interval_half(x.lo));
+    return interval_of(lesser(greater(radius.lo, lit(0)), lit(LARGEST)),
                        interval_magnitude(interval_sub(x, interval_midpoint(x))));
 }
 

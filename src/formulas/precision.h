@@ -5,7 +5,7 @@
 // EITHER is for a result that no bound depends on, but that every device should agree on.
 enum { DOWN = -1, UP = 1, EITHER = UP };
 
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(DINN_OPENCL_C)
 #define UNROLLED _Pragma("unroll")
 #elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")

@@ -345,7 +345,7 @@ def test_the_build_refuses_kernels_with_loose_arithmetic(flag, instruction):
     source = ROOT / "src/cuda"
     folders = [f"-I{ROOT / name}" for name in ("include", "src", "src/host")]
     flags = ["--ptx", "-DDINN_BITS=32", "--fmad=false", flag, *folders]
-    subprocess.run([os.environ["DINN_NVCC"], *flags, source / "kernels/kernels.cu"], check=True)
+    subprocess.run([os.environ["DINN_NVCC"], *flags, source / "kernels.cu"], check=True)
     check = ["cmake", "-DPTX=kernels.ptx", "-P", source / "check_ptx.cmake"]
     result = subprocess.run(check, capture_output=True, text=True)
     assert result.returncode != 0 and instruction in result.stderr

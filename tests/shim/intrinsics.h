@@ -15,8 +15,7 @@
     D(__dmul, double, (double a, double b), pin(a) * pin(b))                                       \
     D(__ddiv, double, (double a, double b), pin(a) / pin(b))                                       \
     D(__dsqrt, double, (double a), sqrt(pin(a)))                                                   \
-    D(__fma, double, (double a, double b, double c), fma(pin(a), b, c))                            \
-    D(__double2float, float, (double a), (float)pin(a))
+    D(__fma, double, (double a, double b, double c), fma(pin(a), b, c))
 
 #define DECLARE_INTRINSIC(name, type, parameters, expression)                                      \
     __attribute__((visibility("hidden"))) type name##_rd parameters, name##_ru parameters;

@@ -21,10 +21,11 @@
 #define __longlong_as_double(x) REINTERPRET(long long, double, x)
 // NOLINTEND(bugprone-reserved-identifier)
 
-#define KERNEL(name, type)                                                                         \
-    static inline void body_##name(const type job);                                                \
-    static void run_##name(const void *job) { body_##name(*(const type *)job); }                   \
-    const struct CUfunc_st KERNEL_NAME(name) = {run_##name, sizeof(type)};                         \
-    static inline void body_##name(const type job)
+#define KERNEL(name, kind, ...)                                                                    \
+    static void run_##name(const void *given) {                                                    \
+        const kind##_arguments job = *(const kind##_arguments *)given;                             \
+        __VA_ARGS__;                                                                               \
+    }                                                                                              \
+    const struct CUfunc_st KERNEL_NAME(name) = {run_##name, sizeof(kind##_arguments)};
 
-#include "cuda/kernels/kernels.cu" // NOLINT(bugprone-suspicious-include)
+#include "cuda/kernels.cu" // NOLINT(bugprone-suspicious-include)

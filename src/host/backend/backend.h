@@ -82,9 +82,10 @@ struct dinn_backend {
     const backend_ops *ops;
     dinn_backend_info info; // but for `basis`
     void *state;
-    bool probed[2]; // by precision, whether the fast product rests on a probed model
-    bool unfused;   // muladd rounds twice, so maps may be wider than the reference's
-    bool absent;    // `open` failed for want of hardware or software, and not through a fault
+    bool probed[2];   // by precision, whether the fast product rests on a probed model
+    bool unfused;     // muladd rounds twice, so maps may be wider than the reference's
+    bool normal_only; // maps round subnormals outward, as normal_reference_backend does
+    bool absent;      // `open` failed for want of hardware or software, and not through a fault
     char note[MESSAGE_SIZE];
 };
 

@@ -2,9 +2,13 @@
 #ifndef DINN_BACKEND_TENSOR_H
 #define DINN_BACKEND_TENSOR_H
 
+#ifdef DINN_OPENCL_C // which has no headers, and perhaps no double
+typedef enum { DINN_FLOAT32, DINN_FLOAT64 } dinn_precision;
+typedef global struct device_buffer device_buffer;
+#else
 #include "dinn.h"
-
 typedef struct device_buffer device_buffer;
+#endif
 
 typedef enum {
     FORM_REAL, // one plane
@@ -25,7 +29,7 @@ typedef struct {
 } tensor;
 
 static inline size_t precision_bytes(dinn_precision precision) {
-    return precision == DINN_FLOAT32 ? sizeof(float) : sizeof(double);
+    return precision == DINN_FLOAT32 ? 4 : 8;
 }
 
 static inline int precision_bits(dinn_precision precision) {

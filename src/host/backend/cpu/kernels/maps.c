@@ -162,7 +162,8 @@ static void map_task(const void *context, size_t task, int thread) {
     }
 }
 
-void KERNEL(map)(const cpu_context *cpu, const map_call *call) {
+void KERNEL(map)
+(const cpu_context *cpu, const map_call *call) {
     map_signature s = map_signatures[call->id];
     map_job job;
     job.call = call;
@@ -216,7 +217,8 @@ static void reduce_task(const void *context, size_t task, int thread) {
     stage_out(&job->out, first, count, &total);
 }
 
-void KERNEL(reduce)(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine) {
+void KERNEL(reduce)
+(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine) {
     reduce_job job = {out, tensor_slice(in, axis, 0, 1), in.shape[axis], in.stride[axis], combine};
     int threads = cpu_threads_for(cpu, tensor_count(in) / LANES * 2 * CYCLES_PER_OPERAND);
     cpu_run(cpu, threads, divide_up(tensor_count(out), RUN_LENGTH), reduce_task, &job);

@@ -117,7 +117,8 @@ FORMULA void pack_as(packer p, const tensor *from) {
 }
 
 // Each call below is compiled into loops of its own. Training spends its time in the first three.
-void KERNEL(pack)(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms) {
+void KERNEL(pack)
+(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms) {
     const scheme tuned = HAS_BFLOAT16 ? SCHEME_BFLOAT16 : SCHEME_FAST;
     if (s == SCHEME_REAL)
         pack_as((packer){*terms, to, SCHEME_REAL, FORM_REAL, left}, from);

@@ -148,7 +148,8 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
             prefetch_rows(&job->out, r);
         if (switches)
             fp_mode_set(summing);
-        KERNEL(multiply)(strip, left, right, job->s, r.rows, depth, columns);
+        KERNEL(multiply)
+        (strip, left, right, job->s, r.rows, depth, columns);
         left.numbers += r.rows * left.row_stride;
         if (switches)
             fp_mode_set(FP_UPWARD);
@@ -166,7 +167,8 @@ static void multiply_block(block *job, const cpu_context *cpu, int thread) {
     packed left = {(scalar *)(cpu->left + (size_t)thread * CPU_LEFT_BYTES), (m + 1) * stride,
                    stride, TILE_COLUMNS};
     set_terms(job);
-    KERNEL(pack)(left, &job->a, job->s, true, &job->terms);
+    KERNEL(pack)
+    (left, &job->a, job->s, true, &job->terms);
     for (size_t p = 0; p < planes && m % 2; p++)
         memset(left.numbers + p * left.plane + m * stride, 0, depth * sizeof(scalar));
 
@@ -178,7 +180,8 @@ static void multiply_block(block *job, const cpu_context *cpu, int thread) {
                         depth * round_up(columns, TILE_COLUMNS), TILE_COLUMNS,
                         depth * TILE_COLUMNS};
         tensor source = tensor_slice(job->b, COLUMN, column, columns);
-        KERNEL(pack)(right, &source, job->s, false, &job->terms);
+        KERNEL(pack)
+        (right, &source, job->s, false, &job->terms);
         multiply_columns(job, left, right, column, columns);
     }
 }
@@ -261,7 +264,8 @@ static void multiply_all(const cpu_context *cpu, const product_call *call) {
 
 // Vectors run along the result's rows. Where those are too short to fill one, its transpose is
 // formed.
-void KERNEL(product)(const cpu_context *cpu, const product_call *call) {
+void KERNEL(product)
+(const cpu_context *cpu, const product_call *call) {
     size_t m = call->out.shape[ROW], n = call->out.shape[COLUMN];
     if (2 * n > LANES || m <= 2 * n)
         multiply_all(cpu, call);

@@ -49,11 +49,12 @@ typedef struct {
 enum { STRIP_PLANE = TILE_ROWS * STRIP_COLUMNS };
 
 // Needs FP_UPWARD. Lanes past the last column are filled with harmless numbers.
-void KERNEL(pack)(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms);
+void KERNEL(pack)
+(packed to, const tensor *from, scheme s, bool left, const fast_terms *terms);
 
 // Multiplies a strip's worth of packed rows by `columns` packed columns over `depth` terms. Needs
 // FP_UPWARD for SCHEME_EXACT, and otherwise rounding to nearest.
-void KERNEL(multiply)(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth,
-                      size_t columns);
+void KERNEL(multiply)
+(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns);
 
 #endif

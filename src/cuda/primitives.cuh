@@ -8,13 +8,6 @@
 
 #define FORMULA static __device__ __forceinline__
 
-// Keeps the loads of several rounds of a loop in flight.
-#ifdef __CUDACC__
-#define SEVERAL_AT_ONCE _Pragma("unroll 4")
-#else
-#define SEVERAL_AT_ONCE
-#endif
-
 typedef scalar real;
 typedef int mask;
 
@@ -39,10 +32,6 @@ FORMULA real divide(int side, real a, real b) { return DIRECTED(__fdiv, __ddiv, 
 FORMULA real root(int side, real x) { return DIRECTED(__fsqrt, __dsqrt, x); }
 FORMULA real muladd(int side, real a, real b, real c) { return DIRECTED(__fmaf, __fma, a, b, c); }
 
-FORMULA real narrowed(int side, double x) {
-    return BY_PRECISION(side == UP ? __double2float_ru(x) : __double2float_rd(x), x);
-}
-
 // To nearest.
 FORMULA real fused(real a, real b, real c) { return BY_PRECISION(fmaf, fma)(a, b, c); }
 
@@ -53,9 +42,12 @@ FORMULA word bits_of(real x) {
     return (word)BY_PRECISION(__float_as_uint, __double_as_longlong)(x);
 }
 
+FORMULA scalar scalar_of(size_t bits) {
+    return BY_PRECISION(__uint_as_float((word)bits), __longlong_as_double((long long)bits));
+}
+
 FORMULA real power_of_two(real n) {
-    word bits = (word)((int)n + EXPONENT_BIAS) << FRACTION_BITS;
-    return BY_PRECISION(__uint_as_float(bits), __longlong_as_double((long long)bits));
+    return scalar_of((word)((int)n + EXPONENT_BIAS) << FRACTION_BITS);
 }
 
 FORMULA real binade(real x) {

@@ -1,19 +1,24 @@
 // One element of a product, from its terms to the activation after it, in each scheme.
-#ifndef DINN_CUDA_SUMS_CUH
-#define DINN_CUDA_SUMS_CUH
+#ifndef DINN_GPU_SUMS_H
+#define DINN_GPU_SUMS_H
 
-#include "cuda/kernels/maps.cuh"
 #include "formulas/product.h"
+#include "gpu/kernels/maps.h"
 
 FORMULA fast_terms unpack_terms(const packed_terms *packed) {
-    const scalar *numbers = packed->BY_PRECISION(narrow, wide);
-    fast_terms terms = {numbers[0], numbers[1], numbers[2], numbers[3]};
+    const size_t *bits = packed->bits;
+    fast_terms terms = {lit(scalar_of(bits[0])), lit(scalar_of(bits[1])), lit(scalar_of(bits[2])),
+                        lit(scalar_of(bits[3]))};
     return terms;
 }
 
+FORMULA fast_factors no_factors(void) {
+    fast_factors f = {lit(0), lit(0), lit(0)};
+    return f;
+}
+
 // The exact scheme keeps the ends in `mid` and `first`, and the real one its number in `mid`.
-FORMULA fast_factors factors_at(scheme s, bool left, const tensor *t, const scalar *at,
-                                fast_terms terms) {
+FORMULA fast_factors factors_at(scheme s, bool left, const tensor *t, spot at, fast_terms terms) {
     if (s == SCHEME_FAST) {
         ball b = planes_as_ball(planes_at(t, at, false), t->form);
         return left ? fast_left(b, terms) : fast_right(b, terms);
@@ -29,6 +34,11 @@ typedef struct {
     real mid, rad;
 } partial_sum;
 
+FORMULA partial_sum empty_sum(void) {
+    partial_sum sum = {interval_point(lit(0)), lit(0), lit(0)};
+    return sum;
+}
+
 FORMULA void add_term(scheme s, partial_sum *sum, fast_factors a, fast_factors b) {
     if (s == SCHEME_EXACT)
         sum->total = interval_add(
@@ -43,7 +53,8 @@ FORMULA void add_term(scheme s, partial_sum *sum, fast_factors a, fast_factors b
 FORMULA void end_block(scheme s, partial_sum *sum, fast_terms terms, int count) {
     terms.floor = fast_floor(count);
     if (s == SCHEME_FAST)
-        sum->total = interval_add(sum->total, fast_enclosure(sum->mid, sum->rad, terms));
+        sum->total =
+            interval_add(sum->total, fast_enclosure(flushed(sum->mid), flushed(sum->rad), terms));
     else if (s == SCHEME_REAL)
         sum->total.lo += sum->mid;
     sum->mid = sum->rad = lit(0);
@@ -51,23 +62,22 @@ FORMULA void end_block(scheme s, partial_sum *sum, fast_terms terms, int count) 
 
 FORMULA void write_sum(const epilogue *after, place p, interval x, bool plain) {
     if (after->addend.buffer) {
-        interval y = load(&after->addend, address(&after->addend, p), plain);
+        interval y = load(&after->addend, spot_of(&after->addend, p), plain);
         x = plain ? interval_point(x.lo + y.lo) : interval_add(x, y);
     }
-    store(&after->out, address(&after->out, p), x, plain);
+    store(&after->out, p, x, plain);
 }
 
 #define ACTIVATE_IF_CHOSEN(ID, function, outputs, inputs, constant_count, arithmetic)              \
-    if (plain == (arithmetic == PLAIN) && then->id == MAP_##ID) {                                  \
-        map_signature s = {outputs, inputs, constant_count, arithmetic};                           \
+    if (plain == (arithmetic == PLAIN) && after->activation == MAP_##ID) {                         \
         interval k[MAP_MOST_CONSTANTS];                                                            \
-        load_constants(k, &then->constants, s);                                                    \
-        map_element(then, p, k, function, s);                                                      \
+        load_constants(k, &after->constants, constant_count, plain);                               \
+        MAP_ELEMENT(&after->activated, after->in, p, k, function, outputs, inputs, plain)          \
     }
 
 // Reads back what write_sum has just stored, from the cache.
-FORMULA void activate(const map_call *then, place p, bool plain) {
-    if (then->out[0].buffer) {
+FORMULA void activate(const epilogue *after, place p, bool plain) {
+    if (after->activated.buffer) {
         DINN_ACTIVATIONS(DINN_ACTIVATION_MAPS, ACTIVATE_IF_CHOSEN)
     }
 }

@@ -1,8 +1,8 @@
 // The rounding terms of the fast product, made on the host: on the card each thread would divide.
-#ifndef DINN_CUDA_TERMS_H
-#define DINN_CUDA_TERMS_H
+#ifndef DINN_GPU_TERMS_H
+#define DINN_GPU_TERMS_H
 
-#include "cuda/kernels/arguments.h"
+#include "gpu/kernels/arguments.h"
 
 // The radius is one sum over `depth` terms, whose midpoints are summed in blocks of `block`.
 typedef struct {
@@ -13,10 +13,10 @@ typedef struct {
 } sum_model;
 
 // terms.c is compiled once for each precision.
-packed_terms cuda_terms_32(sum_model model), cuda_terms_64(sum_model model);
+packed_terms gpu_terms_32(sum_model model), gpu_terms_64(sum_model model);
 
 static inline packed_terms terms_for(dinn_precision precision, sum_model model) {
-    return precision == DINN_FLOAT32 ? cuda_terms_32(model) : cuda_terms_64(model);
+    return precision == DINN_FLOAT32 ? gpu_terms_32(model) : gpu_terms_64(model);
 }
 
 #endif

@@ -1,12 +1,12 @@
-// The fast product through cuBLAS: cutting it into pieces, and what one piece takes.
-#include "cuda/piece.h"
+#include "gpu/piece.h"
 
 #include "base/util.h"
-#include "cuda/launch.h"
-#include "cuda/terms.h"
+#include "gpu/gemm.h"
+#include "gpu/launch.h"
+#include "gpu/terms.h"
 
 enum {
-    // cuBLAS's fastest kernels want aligned matrices, and choose by their alignment.
+    // A library's fastest kernels want aligned matrices, and choose by their alignment.
     PADDING = 16,
     ALIGNMENT = 1024,
     // This deep, the radius is inflated by 0.4%.
@@ -15,8 +15,12 @@ enum {
     TENSOR_ROUNDOFFS = 8,
 };
 
-static bool uses_bfloat16(const cuda_device *d, piece_shape s) {
-    return s.precision == DINN_FLOAT32 && d->blas->tensor_cores;
+static bool uses_bfloat16(const gpu *g, piece_shape s) {
+    return s.precision == DINN_FLOAT32 && g->tensor_cores;
+}
+
+static size_t radius_bytes(const gpu *g, piece_shape s) {
+    return uses_bfloat16(g, s) ? BFLOAT16_BYTES : precision_bytes(s.precision);
 }
 
 static size_t blocks_in(size_t depth) { return divide_up(depth, FAST_LONGEST_BLOCK); }
@@ -39,43 +43,39 @@ static size_t reserve(piece_layout *layout, size_t bytes) {
     return start;
 }
 
-static piece_layout lay_out(const cuda_device *d, piece_shape s) {
-    size_t size = precision_bytes(s.precision),
-           radius = uses_bfloat16(d, s) ? BFLOAT16_BYTES : size;
+static piece_layout lay_out(const gpu *g, piece_shape s) {
+    size_t size = precision_bytes(s.precision), radius = radius_bytes(g, s);
     piece_layout layout = {0};
     for (size_t side = 0; side < 2; side++) {
         size_t count = s.batches * s.depth * (side ? s.columns : s.rows);
         layout.mids[side] = reserve(&layout, count * size);
         layout.radii[side] = reserve(&layout, 2 * count * radius);
-        layout.workspaces[side] = reserve(&layout, d->blas->workspace_bytes);
+        layout.workspaces[side] = reserve(&layout, g->workspace_bytes);
     }
     layout.sums =
         reserve(&layout, (blocks_in(s.depth) + 1) * s.batches * s.rows * s.columns * size);
     return layout;
 }
 
-static tensor matrices(char *memory, piece_shape s, size_t rows, size_t columns, bool by_rows) {
-    return (tensor){(device_buffer *)memory, .shape = {s.batches, rows, columns},
+static tensor matrices(const gpu *g, size_t offset, piece_shape s, size_t rows, size_t columns,
+                       bool by_rows) {
+    return (tensor){g->scratch, offset, .shape = {s.batches, rows, columns},
                     .stride = {rows * columns, by_rows ? columns : 1, by_rows ? 1 : rows},
                     .precision = s.precision};
 }
 
 // `radii` is twice as deep as `mids`: the first factors, and then the second.
-static void submit_factors(cuda_device *d, factor_arguments job) {
-    int axis = job.left ? COLUMN : ROW;
-    size_t size = job.bfloat16 ? BFLOAT16_BYTES : precision_bytes(job.mids.precision);
-    job.radii.plane = job.mids.shape[axis] * job.radii.stride[axis];
-    if (job.mids.stride[COLUMN] != 1) {
-        job.in = tensor_transposed(job.in);
-        job.mids = tensor_transposed(job.mids);
-        job.radii = tensor_transposed(job.radii);
+static void submit_factors(gpu *g, factor_arguments f) {
+    int axis = f.left ? COLUMN : ROW;
+    f.radii.plane = f.mids.shape[axis] * f.radii.stride[axis];
+    if (f.mids.stride[COLUMN] != 1) {
+        f.in = tensor_transposed(f.in);
+        f.mids = tensor_transposed(f.mids);
+        f.radii = tensor_transposed(f.radii);
     }
-    command c = launch_over(d, KERNEL_factors, job.mids);
-    c.arguments.factors = job;
-    command_reads(&c, job.in);
-    command_writes(&c, job.mids);
-    command_touches(&c, job.radii, size, true);
-    command_submit(d, &c);
+    launch job = launch_over(g, KERNEL_factors, f.mids);
+    job.arguments.factor = f;
+    g->ops->launch(g, &job);
 }
 
 // Several blocks along the axis become as many batches.
@@ -88,42 +88,47 @@ static tensor in_blocks(tensor t, int axis, size_t blocks) {
     return t;
 }
 
-finish_arguments piece_sums(cuda_device *d, piece_shape s, tensor a, tensor b, bool strict) {
-    bool bfloat16 = uses_bfloat16(d, s);
+finish_arguments piece_sums(gpu *g, piece_shape s, tensor a, tensor b, bool strict) {
+    bool bfloat16 = uses_bfloat16(g, s);
     size_t blocks = blocks_in(s.depth), k = a.shape[COLUMN];
     // A probe fills one of each term's two products, so half the room is the model's own.
     double roundoffs = bfloat16 ? TENSOR_ROUNDOFFS : 1, share = !strict ? 1 : bfloat16 ? 0.25 : 0.5;
-    packed_terms terms =
-        terms_for(s.precision, (sum_model){k, size_min(k, s.depth / blocks), roundoffs * share,
-                                           .flushes = s.precision == DINN_FLOAT32});
+    bool flushes = s.precision == DINN_FLOAT32 && !g->backend->normal_only;
+    packed_terms terms = terms_for(
+        s.precision, (sum_model){k, size_min(k, s.depth / blocks), roundoffs * share, flushes});
 
-    piece_layout at = lay_out(d, s);
-    char *memory = blas_scratch(d, at.end);
+    piece_layout at = lay_out(g, s);
+    size_t start = take_scratch(g, at.end), size = precision_bytes(s.precision);
+    size_t mids_at[2], radii_at[2];
+    for (size_t side = 0; side < 2; side++) {
+        mids_at[side] = (start + at.mids[side]) / size;
+        radii_at[side] = (start + at.radii[side]) / radius_bytes(g, s);
+    }
     factor_arguments left = {a,
-                             matrices(memory + at.mids[0], s, s.rows, s.depth, s.a_by_rows),
-                             matrices(memory + at.radii[0], s, s.rows, 2 * s.depth, s.a_by_rows),
+                             matrices(g, mids_at[0], s, s.rows, s.depth, s.a_by_rows),
+                             matrices(g, radii_at[0], s, s.rows, 2 * s.depth, s.a_by_rows),
                              terms,
                              true,
                              bfloat16};
-    factor_arguments right = {
-        b,
-        matrices(memory + at.mids[1], s, s.depth, s.columns, s.b_by_rows),
-        matrices(memory + at.radii[1], s, 2 * s.depth, s.columns, s.b_by_rows),
-        terms,
-        false,
-        bfloat16};
-    submit_factors(d, left);
-    submit_factors(d, right);
+    factor_arguments right = {b,
+                              matrices(g, mids_at[1], s, s.depth, s.columns, s.b_by_rows),
+                              matrices(g, radii_at[1], s, 2 * s.depth, s.columns, s.b_by_rows),
+                              terms,
+                              false,
+                              bfloat16};
+    submit_factors(g, left);
+    submit_factors(g, right);
 
-    tensor radius = matrices(memory + at.sums, s, s.rows, s.columns, true), mids = radius;
-    mids.offset = tensor_count(radius);
+    tensor radius = matrices(g, (start + at.sums) / size, s, s.rows, s.columns, true),
+           mids = radius;
+    radius.plane = tensor_count(radius);
+    mids.offset += radius.plane;
     mids.shape[BATCH] *= blocks;
-    blas_submit(d, (gemm_arguments){mids, in_blocks(left.mids, COLUMN, blocks),
-                                    in_blocks(right.mids, ROW, blocks),
-                                    .workspace = memory + at.workspaces[0]});
-    blas_submit(d, (gemm_arguments){radius, left.radii, right.radii, bfloat16,
-                                    .workspace = memory + at.workspaces[1]});
-    radius.plane = mids.offset;
+    g->ops->gemm(g, &(gemm_arguments){mids, in_blocks(left.mids, COLUMN, blocks),
+                                      in_blocks(right.mids, ROW, blocks),
+                                      .workspace = start + at.workspaces[0]});
+    g->ops->gemm(g, &(gemm_arguments){radius, left.radii, right.radii, bfloat16,
+                                      .workspace = start + at.workspaces[1]});
     return (finish_arguments){radius, blocks, terms};
 }
 
@@ -139,11 +144,11 @@ static piece_shape whole_shape(const product_call *call) {
 }
 
 // Halves the batches, and then the longer side, until a piece fits.
-static piece_shape largest_piece(const cuda_device *d, piece_shape s) {
+static piece_shape largest_piece(const gpu *g, piece_shape s) {
     s.depth = piece_length(s.depth, DEEPEST_PIECE);
     if (blocks_in(s.depth) > 1)
         s.batches = 1;
-    while (lay_out(d, padded(s)).end > d->blas->scratch_bytes) {
+    while (lay_out(g, padded(s)).end > g->scratch_bytes) {
         size_t *side = s.batches > 1 ? &s.batches : s.rows > s.columns ? &s.rows : &s.columns;
         *side = divide_up(*side, 2);
     }
@@ -188,28 +193,23 @@ static bool find_piece(piece *p, size_t number, piece_shape most, const product_
     p->after = epilogue_of(call, terms.first + terms.count == s.depth ? then : NULL);
     p->after.out = window(call->out, batches, rows, columns);
     p->after.addend = window(terms.first ? call->out : call->addend, batches, rows, columns);
-    map_call *map = &p->after.then;
-    map->out[0] = window(map->out[0], batches, rows, columns);
-    for (size_t i = 0; i < MAP_MOST_INPUTS; i++)
-        map->in[i] = window(map->in[i], batches, rows, columns);
+    p->after.activated = window(p->after.activated, batches, rows, columns);
+    for (size_t i = 0; i < ACTIVATION_MOST_INPUTS; i++)
+        p->after.in[i] = window(p->after.in[i], batches, rows, columns);
     return number == 0;
 }
 
-bool blas_enclose(cuda_device *d, const product_call *call, const map_call *then) {
-    if (!blas_is_trusted(d))
-        return false;
-    piece_shape most = largest_piece(d, whole_shape(call));
+bool enclose_by_pieces(gpu *g, const product_call *call, const map_call *then) {
+    piece_shape most = largest_piece(g, whole_shape(call));
     piece p;
-    for (size_t i = 0; find_piece(&p, i, most, call, then); i++) {
-        if (probe_shape(d, p.shape) != DINN_OK) {
-            blas_give_up(d, dinn_last_error());
+    for (size_t i = 0; g->ops->accepts && find_piece(&p, i, most, call, then); i++) {
+        if (!g->ops->accepts(g, p.shape))
             return false;
-        }
     }
     for (size_t i = 0; find_piece(&p, i, most, call, then); i++) {
-        finish_arguments job = piece_sums(d, p.shape, p.a, p.b, false);
+        finish_arguments job = piece_sums(g, p.shape, p.a, p.b, false);
         job.after = p.after;
-        submit_finish(d, job);
+        submit_finish(g, job);
     }
     return true;
 }
