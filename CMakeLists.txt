@@ -7,6 +7,7 @@ option(DINN_ENGINE_ONLY "Build only the backends, which need no library but Open
 option(DINN_WERROR "Treat warnings as errors" OFF)
 option(DINN_BUNDLE "Link as scripts/bundle needs: HDF5 statically, and the rest from ../lib" OFF)
 set(DINN_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO for wherever nvcc is found")
+set(DINN_OPENCL AUTO CACHE STRING "The same for OpenCL, which needs its headers and CLBlast's")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -34,6 +35,7 @@ find_package(OpenMP REQUIRED)
 add_subdirectory(src/host/backend)
 add_subdirectory(src/gpu)
 add_subdirectory(src/cuda)
+add_subdirectory(src/opencl)
 
 if(DINN_TESTS)
   add_executable(engine_digest tests/engine_digest.c)

@@ -43,10 +43,10 @@ typedef enum {
 
 typedef struct dinn_backend dinn_backend;
 
-// Zeroed options are the defaults: a CUDA device if one works, and otherwise the processor. A
-// backend or variant that is named never gives way to another when it opens.
+// Zeroed options are the defaults: the first that works of a CUDA card, an OpenCL GPU and the
+// processor. A backend or variant that is named never gives way to another when it opens.
 typedef struct {
-    const char *name;    // "auto", "cuda", "cpu" or "reference"
+    const char *name;    // "auto", "cuda", "opencl", "cpu" or "reference"
     const char *variant; // "auto", or one that dinn_backend_list gives
     int threads;
     bool ieee_only; // when choosing a variant, pass over those that rest on a probed device model
@@ -62,6 +62,7 @@ typedef struct {
     const char *device; // the card's name, or NULL
     int devices;        // how many cards there are
     const char *note;   // why something faster is not in use, or NULL
+    bool by_name_only;  // an OpenCL device that is no GPU, and so never a default
 } dinn_backend_info;
 
 // Tests the backend's arithmetic, and fails if that is wrong.

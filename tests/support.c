@@ -29,7 +29,9 @@ int open_backends(void **state) {
             strcmp(options.name, "reference") != 0)
             continue;
         options.threads = TEST_THREADS;
-        if (dinn_backend_open(&backends[count], &options) == DINN_OK) {
+        bool last = count > 0 && strcmp(options.name, "reference") == 0;
+        if ((last ? backend_open_reference(&backends[count], backends[0])
+                  : dinn_backend_open(&backends[count], &options)) == DINN_OK) {
             reference = backends[count++];
             continue;
         }
@@ -55,8 +57,11 @@ int close_backends(void **state) {
     return 0;
 }
 
-bool has_real_card(void) {
-    return backends[0]->info.device && !strstr(backends[0]->info.device, "Shim");
+size_t large_side(size_t on_shim, size_t on_opencl, size_t on_card) {
+    if (backends[0]->ops == &opencl_backend)
+        return on_opencl;
+    return backends[0]->info.device && !strstr(backends[0]->info.device, "Shim") ? on_card
+                                                                                 : on_shim;
 }
 
 void *test_array(size_t count, size_t size) {

@@ -9,8 +9,8 @@
 enum { SKIPPED = 77, MOST_BACKENDS = 8 };
 
 // Each variant that runs here of the backend that DINN_TEST_BACKEND names, or of cpu; then the
-// reference, and NULL. If none runs, the program ends as skipped; with DINN_TEST_REQUIRED, each
-// must.
+// reference that matches it, and NULL. If none runs, the program ends as skipped; with
+// DINN_TEST_REQUIRED, each must.
 extern dinn_backend *backends[MOST_BACKENDS];
 extern dinn_backend *reference;
 // For a test's own arrays; emptied when the program ends.
@@ -25,8 +25,9 @@ int close_backends(void **state);
     const struct CMUnitTest tests[] = {__VA_ARGS__};                                               \
     return cmocka_run_group_tests(tests, open_backends, close_backends)
 
-// Products must be far larger than on the shim before a real card uses tiles or cuBLAS.
-bool has_real_card(void);
+// The side of a product that is large enough for the backend's library and tiles. A real card needs
+// far more than the shim.
+size_t large_side(size_t on_shim, size_t on_opencl, size_t on_card);
 
 #define NEW(type, count) ((type *)test_array(count, sizeof(type)))
 void *test_array(size_t count, size_t size);

@@ -21,7 +21,8 @@ static bool is_near(double end, double best, double scale, double units, number_
 static bool is_sharp(dinn_operation operation, number_format f, span a, span result, span best) {
     double size = fmax(-a.lower, a.upper), units = slack[operation];
     // These lose sharpness where a step inside them overflows or underflows.
-    if (operation == DINN_BETA && (size > f.largest / 2 || fabs(span_middle(a)) < f.normal))
+    if (operation == DINN_BETA && (size > f.largest / 2 || fabs(span_middle(a)) < f.normal ||
+                                   (f.least > f.normal && size < f.normal / f.roundoff)))
         return true;
     double scale = operation == DINN_RADIUS ? size : 0;
     if (operation == DINN_SIGMOID)
@@ -30,23 +31,40 @@ static bool is_sharp(dinn_operation operation, number_format f, span a, span res
            is_near(result.upper, best.upper, scale, units, f);
 }
 
+// As a backend that keeps to normal numbers reads and writes an interval.
+static span without_subnormals(span x, dinn_precision precision) {
+    double normal = number_formats[precision].normal;
+    if (!reference->normal_only[precision])
+        return x;
+    return (span){fabs(x.lower) < normal ? floor(x.lower / normal) * normal : x.lower,
+                  fabs(x.upper) < normal ? ceil(x.upper / normal) * normal : x.upper};
+}
+
 static void check_operation(dinn_operation operation, dinn_precision precision) {
+    number_format f = number_formats[precision];
+    if (reference->normal_only[precision]) // a midpoint adds two halves, and each may underflow
+        f.least = 2 * f.normal;
     static span a[CASES], b[CASES], best[CASES], result[CASES], again[CASES];
     static bool defined[CASES];
     for (size_t i = 0; i < CASES; i++) {
         a[i] = draw_hostile_interval(precision);
         b[i] = i % 8 ? draw_hostile_interval(precision) : (span){-a[i].upper, -a[i].lower};
-        defined[i] = oracle_apply(&best[i], operation, precision, a[i], b[i]);
+        defined[i] =
+            oracle_apply(&best[i], operation, precision, without_subnormals(a[i], precision),
+                         without_subnormals(b[i], precision));
+        best[i] = without_subnormals(best[i], precision);
     }
     FOR_EACH_BACKEND (backend) {
         REQUIRE_OK(dinn_apply(result, backend, operation, precision, CASES, a, b));
         for (size_t i = 0; i < CASES; i++) {
             // A divisor that holds zero inside gives the whole line, even for [0, 0] / b.
             bool blunt = operation == DINN_DIV && b[i].lower < 0 && b[i].upper > 0;
-            bool good = !defined[i] ? span_is_valid(result[i])
-                                    : contains(result[i], best[i]) &&
-                                          (blunt || is_sharp(operation, number_formats[precision],
-                                                             a[i], result[i], best[i]));
+            bool good =
+                !defined[i]
+                    ? span_is_valid(result[i])
+                    : contains(result[i], best[i]) &&
+                          (blunt || is_sharp(operation, f, without_subnormals(a[i], precision),
+                                             result[i], best[i]));
             REQUIRE(
                 good,
                 "%s, precision %d, operation %d: [%a, %a], [%a, %a] gave [%a, %a], not [%a, %a]",
@@ -78,6 +96,7 @@ static void operands_are_rounded_outward_to_float32(void **state) {
         REQUIRE_OK(dinn_apply(result, backend, DINN_MAX, DINN_FLOAT32, COUNT_OF(a), a, a));
         for (size_t i = 0; i < COUNT_OF(a); i++) {
             assert_true(oracle_apply(&best, DINN_MAX, DINN_FLOAT32, a[i], a[i]));
+            best = without_subnormals(best, DINN_FLOAT32);
             assert_true(contains(result[i], best) && contains(best, result[i]));
         }
     }

@@ -63,6 +63,7 @@ static problem draw_problem(size_t m, size_t k, size_t n, kind values, dinn_prec
 static long double width_limit(problem p, size_t row, size_t column, span best,
                                dinn_product product, bool bfloat16) {
     number_format f = number_formats[p.precision];
+    bool normal_only = reference->normal_only[p.precision];
     long double radius = 0, size = 0, operands = 0;
     for (size_t i = 0; i < p.k; i++) {
         span a = p.a[row * p.k + i], b = p.b[i * p.n + column];
@@ -76,9 +77,10 @@ static long double width_limit(problem p, size_t row, size_t column, span best,
         return INFINITY;
     long double k = (long double)p.k, rounding = 2 * (k + 8) * f.roundoff * size;
     if (product == DINN_PRODUCT_EXACT)
-        return width_of(best) + 2 * rounding + 4 * k * f.least;
-    long double lift = p.precision == DINN_FLOAT32 ? f.normal : f.least;
-    return (2 * radius + rounding + 8 * lift * operands + 16 * k * f.normal) *
+        return width_of(best) + 2 * rounding +
+               (normal_only ? (4 * k + 2 * operands) * f.normal : 4 * k * f.least);
+    long double lift = p.precision == DINN_FLOAT32 || normal_only ? f.normal : f.least;
+    return (2 * radius + rounding + 8 * lift * operands + (16 * k + 8 * normal_only) * f.normal) *
            (bfloat16 ? 1.017 : 1.001);
 }
 
@@ -90,7 +92,8 @@ static void check_problem(problem p, const char *what) {
                       ? best[0]
                       : oracle_dot(p.precision, p.k, p.a + i / p.n * p.k, p.b + i % p.n, p.n);
     FOR_EACH_BACKEND (backend) {
-        bool bfloat16 = backend->probed[DINN_FLOAT32] && p.precision == DINN_FLOAT32;
+        bool bfloat16 = backend->probed[DINN_FLOAT32] && p.precision == DINN_FLOAT32 &&
+                        backend->ops != &opencl_backend;
         for (dinn_product product = DINN_PRODUCT_FAST; product <= DINN_PRODUCT_EXACT; product++) {
             REQUIRE_OK(dinn_matmul(result, backend, product, p.precision, p.m, p.k, p.n, p.a, p.b));
             for (size_t i = 0; i < count; i++) {
@@ -127,8 +130,9 @@ static void ragged_shapes_and_hostile_values(void **state) {
 static void a_product_large_enough_for_every_thread(void **state) {
     FOR_EACH_PRECISION (precision) {
         check_problem(draw_problem(70, 130, 90, UNDERFLOWING, precision), "threads");
-        for (kind values = 0; values < KINDS && has_real_card(); values++)
-            check_problem(draw_problem(47, 1100, 45, values, precision), "a whole card");
+        size_t side = large_side(0, 17, 45);
+        for (kind values = 0; values < KINDS && side; values++)
+            check_problem(draw_problem(side + 2, 1100, side, values, precision), "a whole card");
     }
 }
 
@@ -150,7 +154,7 @@ static void check_sum(const char *what, span first, span rest, span other,
     const span values[] = {first, rest, other};
     for (int swapped = 0; swapped < 2; swapped++) {
         check_uniform(what, values, 1, 256, swapped, precision);
-        check_uniform(what, values, has_real_card() ? 100 : 9, swapped ? 256 : 1024, swapped,
+        check_uniform(what, values, large_side(9, 33, 100), swapped ? 256 : 1024, swapped,
                       precision);
     }
 }

@@ -135,7 +135,7 @@ static span *program_result(program *p, tensor_form form, bool recorded) {
 static void a_replay_gives_the_same_bits(void **state) {
     for (size_t trial = 0; trial < 12; trial++) {
         FOR_EACH_BACKEND (backend) {
-            program p = {backend, trial % 4 == 0 ? 5 : has_real_card() ? 160 : 27};
+            program p = {backend, trial % 4 == 0 ? 5 : large_side(27, 27, 160)};
             for (size_t i = 0; i < CALLS; i++) {
                 size_t first = draw_below(SQUARES), step = 1 + draw_below(SQUARES - 1);
                 p.choices[i][0] = draw_below(7);

@@ -47,13 +47,13 @@ static dinn_status check_prospects(cuda_device *d) {
     return DINN_OK;
 }
 
-dinn_status blas_open(cuda_device *d) {
+dinn_status blas_open(gpu *g) {
+    cuda_device *d = device_of(g->backend);
     KEEP(d->blas, calloc(1, sizeof *d->blas));
     blas *b = d->blas;
     d->gpu.backend->absent = check_prospects(d) != DINN_OK;
     if (d->gpu.backend->absent)
         return DINN_FAILED;
-    gpu *g = &d->gpu;
     g->scratch_bytes = gpu_scratch_size(g, MOST_SCRATCH);
     g->workspace_bytes = g->scratch_bytes / WORKSPACE_SHARE;
     g->tensor_cores = d->architecture >= 80;
@@ -62,17 +62,18 @@ dinn_status blas_open(cuda_device *d) {
         return FAIL(DINN_FAILED, "the card lacks %zu MiB for cuBLAS's products",
                     g->scratch_bytes >> 20);
     ON_DEVICE(d);
-    b->trusted = BLAS(d, cublasCreate, &b->handle) &&
-                 BLAS(d, cublasSetStream, b->handle, d->stream) &&
-                 BLAS(d, cublasSetMathMode, b->handle,
-                      CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    (void)(BLAS(d, cublasCreate, &b->handle) && BLAS(d, cublasSetStream, b->handle, d->stream) &&
+           BLAS(d, cublasSetMathMode, b->handle,
+                CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     TRY(gpu_status(&d->gpu));
     for (dinn_precision precision = DINN_FLOAT32; precision <= DINN_FLOAT64; precision++)
         TRY(probe_shape(d, (piece_shape){precision, 1, 64, 256, 64, true, false}));
+    g->backend->probed[DINN_FLOAT32] = g->backend->probed[DINN_FLOAT64] = true;
     return DINN_OK;
 }
 
-void blas_close(cuda_device *d) {
+void blas_close(gpu *g) {
+    cuda_device *d = device_of(g->backend);
     blas *b = d->blas;
     if (!b)
         return;
@@ -86,24 +87,19 @@ void blas_close(cuda_device *d) {
     d->blas = NULL;
 }
 
-void blas_give_up(cuda_device *d, const char *reason) {
-    gpu_give_way(&d->gpu, "cuBLAS", reason);
-    if (d->blas)
-        d->blas->trusted = false;
-}
-
 // A program may change its environment at any time.
 bool blas_is_trusted(cuda_device *d) {
-    if (d->blas && d->blas->trusted && check_environment() != DINN_OK)
-        blas_give_up(d, dinn_last_error());
-    return d->blas && d->blas->trusted;
+    const bool *trusted = &d->gpu.backend->probed[DINN_FLOAT32];
+    if (*trusted && check_environment() != DINN_OK)
+        gpu_give_way(&d->gpu, dinn_last_error());
+    return *trusted;
 }
 
 bool blas_accepts(gpu *g, piece_shape shape) {
-    cuda_device *d = device_of(g->backend);
-    if (probe_shape(d, shape) != DINN_OK)
-        blas_give_up(d, dinn_last_error());
-    return d->blas->trusted;
+    bool passed = probe_shape(device_of(g->backend), shape) == DINN_OK;
+    if (!passed)
+        gpu_give_way(g, dinn_last_error());
+    return passed;
 }
 
 // The stream runs commands in order, and a graph keeps the order of those that share memory.

@@ -7,17 +7,14 @@
 typedef struct blas {
     blas_library library;
     cublasHandle_t handle;
-    bool trusted;
     struct probed_shape *probed;
 } blas;
 
 // Fails, with the reason, if cuBLAS cannot be used. Sets backend->absent unless that is a fault.
-dinn_status blas_open(cuda_device *d);
-void blas_close(cuda_device *d);
+dinn_status blas_open(gpu *g);
+void blas_close(gpu *g);
 
 bool blas_is_trusted(cuda_device *d);
-// Turns to the variant that needs no cuBLAS, for good, and says why in the backend's note.
-void blas_give_up(cuda_device *d, const char *reason);
 
 // As gpu_ops has them.
 bool blas_accepts(gpu *g, piece_shape shape);

@@ -1,7 +1,6 @@
 // The CUDA backend: its table, its variants, and the choice of a product's kernels.
 #include <stdlib.h>
 
-#include "base/arena.h"
 #include "cuda/blas.h"
 #include "cuda/graph.h"
 #include "gpu/gemm.h"
@@ -9,43 +8,20 @@
 #include "gpu/piece.h"
 #include "gpu/product.h"
 
-enum { WITH_BLAS, WITHOUT_BLAS };
-
-static const char *const variants[] = {[WITH_BLAS] = "cublas", [WITHOUT_BLAS] = "ieee", NULL};
-
-static const gpu_ops card_ops = {"CUDA", submit_launch, submit_gemm, blas_take_scratch,
-                                 blas_accepts};
+static const char *const variants[] = {[WITH_LIBRARY] = "cublas", [WITHOUT_LIBRARY] = "ieee", NULL};
 
 static dinn_status cuda_open(dinn_backend *backend, int variant,
                              const dinn_backend_options *options) {
-    cuda_device *d;
-    KEEP(d, calloc(1, sizeof *d));
-    d->gpu = (gpu){&card_ops, backend};
-    backend->state = d;
-    backend->info =
-        (dinn_backend_info){backend->ops->name, variants[WITHOUT_BLAS], .device = d->gpu.name};
-    TRY(device_open(d, options->device));
-    if (variant == WITHOUT_BLAS || (variant < 0 && options->ieee_only))
-        return DINN_OK;
-    if (blas_open(d) == DINN_OK) {
-        backend->info.variant = variants[WITH_BLAS];
-        backend->probed[DINN_FLOAT32] = backend->probed[DINN_FLOAT64] = true;
-        return DINN_OK;
-    }
-    if (variant == WITH_BLAS)
-        return FAIL(DINN_FAILED, "cuBLAS cannot be used: %s", dinn_last_error());
-    blas_give_up(d, dinn_last_error());
-    blas_close(d);
-    // If the card itself has failed, the self-test will find that again.
-    *d->gpu.failure = '\0';
-    backend->absent = false;
-    return DINN_OK;
+    static const gpu_ops ops = {"CUDA",      "cuBLAS",          device_open,
+                                blas_open,   blas_close,        submit_launch,
+                                submit_gemm, blas_take_scratch, blas_accepts};
+    return gpu_open(backend, variant, options, &ops, sizeof(cuda_device));
 }
 
 static void cuda_close(dinn_backend *backend) {
     cuda_device *d = device_of(backend);
     if (d) {
-        blas_close(d);
+        blas_close(&d->gpu);
         device_close(d);
     }
     free(d);

@@ -84,8 +84,9 @@ static void load_kernels(cuda_device *d, dinn_precision precision, const char *i
     }
 }
 
-dinn_status device_open(cuda_device *d, int number) {
-    int *count = &d->gpu.backend->info.devices;
+dinn_status device_open(gpu *g, const dinn_backend_options *options) {
+    cuda_device *d = device_of(g->backend);
+    int number = options->device, *count = &d->gpu.backend->info.devices;
     TRY(count_cards(d, count));
     if (number < 0 || number >= *count)
         return BAD_INPUT("there is no CUDA device %d; the driver shows %d, numbered from 0", number,

@@ -22,7 +22,7 @@ typedef struct {
 static inline cuda_device *device_of(const dinn_backend *backend) { return backend->state; }
 
 // Sets backend->absent if there is no driver or no card.
-dinn_status device_open(cuda_device *d, int number);
+dinn_status device_open(gpu *g, const dinn_backend_options *options);
 void device_close(cuda_device *d);
 
 // Keeps the first failure.

@@ -19,6 +19,7 @@
 #define SEVERAL_AT_ONCE
 #endif
 
+#define FUSES(absolute_error) true
 #define GLOBAL
 #define SHARED
 #define PER_BLOCK __shared__

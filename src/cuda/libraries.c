@@ -1,16 +1,10 @@
 #include "cuda/libraries.h"
 
-#include <dlfcn.h>
-
-#define QUOTED(name) #name
-#define EXPANDED(name) QUOTED(name)
 #define BLAS_FILE "libcublas.so." EXPANDED(CUBLAS_VER_MAJOR)
-
-#define LOOK_UP(function) &&(to->function = dlsym(library, EXPANDED(function)))
 
 dinn_status load_driver(driver_library *to) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    return library DRIVER_FUNCTIONS(LOOK_UP) ? DINN_OK : FAIL(DINN_FAILED, "%s", dlerror());
+    return LOOK_UP_ALL(library, DRIVER_FUNCTIONS);
 }
 
 // The toolkit's folder is often not on the loader's path.
@@ -20,5 +14,5 @@ dinn_status load_blas(blas_library *to) {
     void *library = NULL;
     for (size_t i = 0; i < COUNT_OF(files) && !library; i++)
         library = dlopen(files[i], RTLD_NOW);
-    return library BLAS_FUNCTIONS(LOOK_UP) ? DINN_OK : FAIL(DINN_FAILED, "%s", dlerror());
+    return LOOK_UP_ALL(library, BLAS_FUNCTIONS);
 }

@@ -5,7 +5,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 
-#include "base/error.h"
+#include "gpu/library.h"
 
 // The headers turn most of these names into those of their current versions.
 #define DRIVER_FUNCTIONS(F)                                                                        \
@@ -51,8 +51,6 @@
     F(cublasSetMathMode)                                                                           \
     F(cublasSetWorkspace)                                                                          \
     F(cublasGemmStridedBatchedEx)
-
-#define POINTER_TO(function) __typeof__(function) *function;
 
 typedef struct {
     DRIVER_FUNCTIONS(POINTER_TO)

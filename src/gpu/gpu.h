@@ -49,7 +49,11 @@ typedef struct {
 typedef struct gpu gpu;
 
 typedef struct {
-    const char *name;
+    const char *name, *library;
+    // These set backend->absent unless a failure is a fault. The second sets backend->probed.
+    dinn_status (*open_device)(gpu *g, const dinn_backend_options *options);
+    dinn_status (*open_library)(gpu *g);
+    void (*close_library)(gpu *g);
     void (*launch)(gpu *g, const launch *job);
     void (*gemm)(gpu *g, const gemm_arguments *job);
     // The rest may be NULL.
@@ -81,8 +85,14 @@ static inline size_t gpu_lanes(const gpu *g, dinn_precision precision) {
 bool gpu_fail(gpu *g, const char *what, const char *why);
 dinn_status gpu_status(const gpu *g);
 
-// Turns to the backend's second variant, and says why in its note.
-void gpu_give_way(gpu *g, const char *library, const char *reason);
+// A backend's variants: the one with its library, and the one without.
+enum { WITH_LIBRARY, WITHOUT_LIBRARY };
+
+// The seam's `open`, for a state of `bytes` that the backend's `close` frees.
+dinn_status gpu_open(dinn_backend *backend, int variant, const dinn_backend_options *options,
+                     const gpu_ops *ops, size_t bytes);
+// Turns to the variant without the library, for good, and says why in the backend's note.
+void gpu_give_way(gpu *g, const char *reason);
 
 // Of so much free memory, what is left after room for the driver's and the library's own needs.
 size_t gpu_spare_memory(const gpu *g, size_t free_bytes);

@@ -93,7 +93,7 @@ finish_arguments piece_sums(gpu *g, piece_shape s, tensor a, tensor b, bool stri
     size_t blocks = blocks_in(s.depth), k = a.shape[COLUMN];
     // A probe fills one of each term's two products, so half the room is the model's own.
     double roundoffs = bfloat16 ? TENSOR_ROUNDOFFS : 1, share = !strict ? 1 : bfloat16 ? 0.25 : 0.5;
-    bool flushes = s.precision == DINN_FLOAT32 && !g->backend->normal_only;
+    bool flushes = s.precision == DINN_FLOAT32 && !g->backend->normal_only[s.precision];
     packed_terms terms = terms_for(
         s.precision, (sum_model){k, size_min(k, s.depth / blocks), roundoffs * share, flushes});
 

@@ -6,7 +6,8 @@
 //   THREAD, THREADS, BLOCK, BLOCKS a thread's number and their count along x, y or z; the same for
 //                                  blocks
 //   SEVERAL_AT_ONCE                keeps the loads of several rounds of a loop in flight
-//   LANES                          the neighbouring columns in a `real`; with several, a block is
+//   FUSES(absolute_error)          whether a product can end in such an activation of catalogue.h
+//   LANES                           the neighbouring columns in a `real`; with several, a block is
 //                                  one thread
 //   read_lanes, write_lanes        move the first lanes, from memory with a stride; the rest read 0
 //   fused(a, b, c)                 a * b + c, to nearest

@@ -75,10 +75,15 @@ FORMULA void write_sum(const epilogue *after, place p, interval x, bool plain) {
         MAP_ELEMENT(&after->activated, after->in, p, k, function, outputs, inputs, plain)          \
     }
 
+#define ACTIVATE_IF_FUSED(X, ID, name, relative, absolute)                                         \
+    if (FUSES(absolute)) {                                                                         \
+        DINN_ACTIVATION_MAPS(X, ID, name, relative, absolute)                                      \
+    }
+
 // Reads back what write_sum has just stored, from the cache.
 FORMULA void activate(const epilogue *after, place p, bool plain) {
     if (after->activated.buffer) {
-        DINN_ACTIVATIONS(DINN_ACTIVATION_MAPS, ACTIVATE_IF_CHOSEN)
+        DINN_ACTIVATIONS(ACTIVATE_IF_FUSED, ACTIVATE_IF_CHOSEN)
     }
 }
 

@@ -252,7 +252,7 @@ static const backend_ops audit_ops = {
 
 dinn_status audit_open(audit *a, dinn_backend *subject, size_t elements) {
     *a = (audit){{&audit_ops, .state = a}, subject, .elements = elements};
-    return backend_open(&a->reference, &(dinn_backend_options){reference_backend.name});
+    return backend_open_reference(&a->reference, subject);
 }
 
 void audit_close(audit *a) { dinn_backend_close(a->reference); }

@@ -15,6 +15,7 @@ endfunction()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/kernels/*.c)
 add_kernels(reference_kernels reference/kernels.c)
+add_kernels(normal_kernels reference/kernels.c -DNORMAL_ONLY)
 add_kernels(cpu_portable "${cpu_sources}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(cpu_avx2 "${cpu_sources}" -DDINN_ISA_avx2 -mavx2 -mfma)

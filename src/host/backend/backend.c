@@ -13,7 +13,8 @@ enum { MOST_THREADS = 1024 };
     {outputs, inputs, constants, arithmetic, #ID},
 const map_signature map_signatures[MAP_COUNT] = {DINN_MAPS(SIGNATURE)};
 
-static const backend_ops *const backends[] = {&cuda_backend, &cpu_backend, &reference_backend};
+static const backend_ops *const backends[] = {&cuda_backend, &opencl_backend, &cpu_backend,
+                                              &reference_backend};
 
 bool dinn_backend_list(dinn_backend_options *options, size_t index) {
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
@@ -54,28 +55,33 @@ static dinn_status find_backend(const backend_ops **ops, const dinn_backend_opti
     if (unnamed)
         return BAD_INPUT("no backend has a variant '%s'; `dinn devices` lists them",
                          options->variant);
-    return BAD_INPUT("there is no backend '%s'; there are auto, cuda, cpu and reference",
+    return BAD_INPUT("there is no backend '%s'; there are auto, cuda, opencl, cpu and reference",
                      options->name);
 }
 
-dinn_status backend_open_untested(dinn_backend **backend, const dinn_backend_options *options) {
+static dinn_status open_untested(dinn_backend **backend, const dinn_backend_options *options,
+                                 bool unasked) {
     const backend_ops *ops;
     *backend = NULL;
     TRY(find_backend(&ops, options));
     if (options->threads < 0 || options->threads > MOST_THREADS)
         return BAD_INPUT("the number of threads must be from 1 to %d", MOST_THREADS);
-    if (options->device != 0 && ops != &cuda_backend)
+    if (options->device != 0 && !ops->available)
         return BAD_INPUT("backend %s runs on the processor, and has no device %d", ops->name,
                          options->device);
     KEEP(*backend, calloc(1, sizeof **backend));
-    (*backend)->ops = ops;
+    **backend = (dinn_backend){ops, .unasked = unasked};
     return ops->open(*backend, find_variant(ops, options->variant), options);
 }
 
+dinn_status backend_open_untested(dinn_backend **backend, const dinn_backend_options *options) {
+    return open_untested(backend, options, false);
+}
+
 static dinn_status open_tested(dinn_backend **backend, bool *absent,
-                               const dinn_backend_options *options) {
+                               const dinn_backend_options *options, bool unasked) {
     dinn_backend *opened;
-    dinn_status status = backend_open_untested(&opened, options);
+    dinn_status status = open_untested(&opened, options, unasked);
     *absent = opened && opened->absent;
     if (status == DINN_OK)
         status = backend_self_test(opened);
@@ -86,19 +92,28 @@ static dinn_status open_tested(dinn_backend **backend, bool *absent,
     return status;
 }
 
+// Tries each in turn, as far as cpu. The note tells of the first that is there but fails.
 dinn_status backend_open(dinn_backend **backend, const dinn_backend_options *options) {
     bool absent;
-    bool any = is_automatic(options->name) && is_automatic(options->variant) && !options->device;
-    dinn_status status = open_tested(backend, &absent, options);
-    if (status != DINN_FAILED || !any)
-        return status;
+    if (!is_automatic(options->name) || !is_automatic(options->variant) || options->device)
+        return open_tested(backend, &absent, options, false);
     char note[MESSAGE_SIZE] = "";
-    if (!absent)
-        snprintf(note, sizeof note, "cuda was passed over: %s", dinn_last_error());
-    dinn_backend_options on_host = *options;
-    on_host.name = cpu_backend.name;
-    TRY(open_tested(backend, &absent, &on_host));
-    memcpy((*backend)->note, note, sizeof note);
+    dinn_backend_options each = *options;
+    for (size_t i = 0;; i++) {
+        each.name = backends[i]->name;
+        dinn_status status = open_tested(backend, &absent, &each, true);
+        if (status == DINN_OK && !*(*backend)->note)
+            memcpy((*backend)->note, note, sizeof note);
+        if (status != DINN_FAILED || backends[i] == &cpu_backend)
+            return status;
+        if (!absent && !*note)
+            snprintf(note, sizeof note, "%s was passed over: %s", each.name, dinn_last_error());
+    }
+}
+
+dinn_status backend_open_reference(dinn_backend **backend, const dinn_backend *subject) {
+    TRY(backend_open(backend, &(dinn_backend_options){reference_backend.name}));
+    memcpy((*backend)->normal_only, subject->normal_only, sizeof subject->normal_only);
     return DINN_OK;
 }
 

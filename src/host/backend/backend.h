@@ -82,10 +82,11 @@ struct dinn_backend {
     const backend_ops *ops;
     dinn_backend_info info; // but for `basis`
     void *state;
-    bool probed[2];   // by precision, whether the fast product rests on a probed model
-    bool unfused;     // muladd rounds twice, so maps may be wider than the reference's
-    bool normal_only; // maps round subnormals outward, as normal_reference_backend does
-    bool absent;      // `open` failed for want of hardware or software, and not through a fault
+    bool probed[2];      // by precision, whether the fast product rests on a probed model
+    bool unfused;        // muladd rounds twice, so maps may be wider than the reference's
+    bool normal_only[2]; // by precision: maps round twice in muladd, and subnormals outward
+    bool unasked;        // it was not chosen by name
+    bool absent;         // `open` failed for want of hardware or software, and not through a fault
     char note[MESSAGE_SIZE];
 };
 
@@ -95,11 +96,13 @@ typedef struct {
 } map_signature;
 
 extern const map_signature map_signatures[MAP_COUNT];
-extern const backend_ops cuda_backend, cpu_backend, reference_backend;
+extern const backend_ops cuda_backend, opencl_backend, cpu_backend, reference_backend;
 
 dinn_status backend_open(dinn_backend **backend, const dinn_backend_options *options);
 // Opens a backend by name, with no self-test. The caller closes it whatever the status.
 dinn_status backend_open_untested(dinn_backend **backend, const dinn_backend_options *options);
+// The reference, with the same `normal_only`, so that its maps give the subject's bits.
+dinn_status backend_open_reference(dinn_backend **backend, const dinn_backend *subject);
 dinn_status backend_self_test(dinn_backend *backend);
 
 // A product and then a map of its result, as `product_then` has them. `then` may be NULL.

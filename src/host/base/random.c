@@ -1,6 +1,9 @@
 #include "base/random.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "base/util.h"
 
 // The SplitMix64 finaliser, a bijection on 64 bits.
 static uint64_t scramble(uint64_t x) {
@@ -11,6 +14,15 @@ static uint64_t scramble(uint64_t x) {
 
 uint64_t random_bits(uint64_t stream, uint64_t position) {
     return scramble(scramble(stream) + (position + 1) * 0x9e3779b97f4a7c15U);
+}
+
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {
+    for (size_t done = 0; done < count; done += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + done, size_min(count - done, sizeof word));
+        hash = random_bits(hash, word);
+    }
+    return random_bits(hash, count);
 }
 
 double random_uniform(uint64_t stream, uint64_t position) {

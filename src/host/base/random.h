@@ -18,6 +18,8 @@ enum {
 
 // The result also serves as a new stream, or as a running hash of the positions given.
 uint64_t random_bits(uint64_t stream, uint64_t position);
+// Continues such a hash with any bytes.
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
 // In (0, 1).
 double random_uniform(uint64_t stream, uint64_t position);
 double random_normal(uint64_t stream, uint64_t position);

@@ -4,17 +4,17 @@
 
 #include "cli/cli.h"
 
-// Naming a card asks for CUDA.
+// With no backend named, a device is one of CUDA's.
 dinn_status backend_options(dinn_backend_options *options, invocation *call) {
     size_t threads = 0, device = 0;
     TRY(whole_option(&threads, call, OPTION_THREADS, 1, 1024));
     TRY(whole_option(&device, call, OPTION_DEVICE, 0, 1023));
     const char *name = call->options[OPTION_BACKEND];
-    if (call->options[OPTION_DEVICE]) {
-        if (name && strcmp(name, "auto") != 0 && strcmp(name, "cuda") != 0)
-            return misuse(call, "--device chooses a card of the cuda backend, not of '%s'", name);
+    if (call->options[OPTION_DEVICE] && (!name || strcmp(name, "auto") == 0))
         name = "cuda";
-    }
+    else if (call->options[OPTION_DEVICE] && strcmp(name, "cuda") != 0 &&
+             strcmp(name, "opencl") != 0)
+        return misuse(call, "--device chooses a card of cuda or opencl, not of '%s'", name);
     *options = (dinn_backend_options){name, call->options[OPTION_VARIANT], (int)threads,
                                       .device = (int)device};
     return DINN_OK;

@@ -70,9 +70,10 @@ static int describe_device(json_t *list, bool *chosen, const dinn_backend_option
         else
             printf("ready; threads: %d", info.threads);
         if (ready)
-            printf("; basis: %s%s\n", info.basis, *chosen ? "" : "; the default for training");
+            printf("; basis: %s%s\n", info.basis,
+                   *chosen || info.by_name_only ? "" : "; the default for training");
     }
-    *chosen = *chosen || ready;
+    *chosen = *chosen || (ready && !info.by_name_only);
     dinn_backend_close(backend);
     return info.devices;
 }

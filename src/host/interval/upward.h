@@ -20,8 +20,20 @@ FORMULA real hidden(real x) {
 // x for UP, and -x for DOWN.
 FORMULA real facing(int side, real x) { return side == UP ? x : hidden(-x); }
 
+#ifdef NORMAL_ONLY // see backend/forms.h
+FORMULA mask is_subnormal(real x) { return x != 0 && absolute(x) < SMALLEST_NORMAL; }
+
+FORMULA real normal_bound(int side, real x) {
+    return is_subnormal(x) ? copysign((x > 0) == (side == UP) ? SMALLEST_NORMAL : lit(0), x) : x;
+}
+#else
+FORMULA real normal_bound(int side, real x) { return x; }
+#endif
+
 // The result of an operation on operands that face that side.
-FORMULA real turned_back(int side, real x) { return side == UP ? hidden(x) : -hidden(x); }
+FORMULA real turned_back(int side, real x) {
+    return normal_bound(side, side == UP ? hidden(x) : -hidden(x));
+}
 
 FORMULA real add(int side, real a, real b) {
     return turned_back(side, side == UP ? a + b : hidden(-a) - b);
@@ -34,7 +46,11 @@ FORMULA real mul(int side, real a, real b) { return turned_back(side, facing(sid
 FORMULA real divide(int side, real a, real b) { return turned_back(side, facing(side, a) / b); }
 
 FORMULA real muladd(int side, real a, real b, real c) {
+#ifdef NORMAL_ONLY
+    return add(side, mul(side, a, b), c);
+#else
     return turned_back(side, fused(facing(side, a), b, facing(side, c)));
+#endif
 }
 
 // The root rounded up is exact just when its square, rounded up, is x again.

@@ -93,14 +93,14 @@ static void find_box_gradient(const stepper *s, size_t rows) {
 
 static void take_step(const stepper *s, size_t rows) {
     dinn_backend *backend = s->net.backend;
-    backend->ops->gather(backend, s->batch_rows, s->order, s->position);
+    backend->ops->gather(backend, s->turn, s->order, s->position);
     (s->has_boxes ? find_box_gradient : find_gradient)(s, rows);
 
     // m, v and W <- the update rule, one of those in formulas/optimizers.h
     optimizer_update(&s->optimizer, s->gradients, s->position);
 
-    // k <- k + 1
-    RUN_MAP(backend, MAP_PLAIN_ADD, {s->position}, {s->position, s->one});
+    // k <- k + 1, with no arithmetic, which some devices lack in float64
+    backend->ops->convert(backend, s->position, tensor_slice(s->turn, COLUMN, s->batch, 1));
 }
 
 static void take_full_step(const void *context) {
@@ -145,7 +145,7 @@ static dinn_status set_constants(stepper *s, const stage_settings *stage) {
     }
     s->constants =
         pool_intervals(s->pool, s->net.model->precision, 2, CONSTANT_COUNT, &values[0][0]);
-    return pool_write(s->pool, s->one, &(span){1, 1});
+    return s->pool->status;
 }
 
 static dinn_status allocate(stepper *s) {
@@ -165,11 +165,11 @@ static dinn_status allocate(stepper *s) {
     s->loss = like_parameters(s, 1, 1);
     s->epoch_loss = like_parameters(s, 1, 1);
     s->gradients = like_parameters(s, 1, model->parameter_count);
-    s->order = counters(s, s->steps, s->batch);
-    s->batch_rows = counters(s, 1, s->batch);
+    s->order = counters(s, s->steps, s->batch + 1);
+    s->turn = counters(s, 1, s->batch + 1);
+    s->batch_rows = tensor_slice(s->turn, COLUMN, 0, s->batch);
     s->position = counters(s, 1, 1);
-    s->one = counters(s, 1, 1);
-    TAKE(&s->pool->host, s->host_order, s->steps * s->batch);
+    TAKE(&s->pool->host, s->host_order, tensor_count(s->order));
     return s->has_boxes ? box_tape_open(&s->box_tape, s->pool, &s->net, s->batch)
                         : tape_open(&s->tape, s->pool, &s->net, s->batch);
 }
@@ -199,7 +199,9 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, const dinn_model *model,
 dinn_status stepper_begin_epoch(stepper *s, const size_t *order, double rate) {
     span zero = span_point(0);
     for (size_t i = 0; i < s->rows; i++)
-        s->host_order[i] = span_point((double)order[i]);
+        s->host_order[i + i / s->batch] = span_point((double)order[i]);
+    for (size_t next = 1; next <= s->steps; next++)
+        s->host_order[next * (s->batch + 1) - 1] = span_point((double)next);
     s->step = 0;
     pool_write(s->pool, s->order, s->host_order);
     pool_write(s->pool, s->position, &zero);

@@ -23,11 +23,12 @@ typedef struct {
     size_t rows, batch, steps; // steps per epoch; the last takes the rows that are left
     size_t step;               // within the epoch, as `position` is on the device
     span *host_order;
-    tensor features, targets;     // every row, in the network's units
-    tensor order, position, one;  // float64: steps x batch row numbers; the step; the number 1
-    tensor batch_rows, x, y;      // the current batch
-    box_batch box_x;              // with boxes, the batch's features
-    tensor y_radii;               // and what the outputs' radii are drawn toward
+    tensor features, targets; // every row, in the network's units
+    tensor order, turn,
+        position;            // float64: by step, its rows and the next step; one of those; the step
+    tensor batch_rows, x, y; // the current batch
+    box_batch box_x;         // with boxes, the batch's features
+    tensor y_radii;          // and what the outputs' radii are drawn toward
     tensor loss_terms, loss_sums; // per row and output; per output
     tensor loss, epoch_loss, constants;
     tensor gradients;

@@ -101,6 +101,10 @@ static dinn_status try_elements(workbench *w, const size_t *shape, bool large) {
     return DINN_OK;
 }
 
+dinn_status validate_elements_at(audit *a, dinn_precision precision, const size_t shape[AXES]) {
+    return try_elements(&(workbench){a, {a->subject}, precision}, shape, false);
+}
+
 dinn_status validate_elements(audit *a, dinn_precision precision, bool quick) {
     workbench w = {a, {a->subject}, precision};
     for (size_t i = 0; i < (quick ? QUICK_SHAPES : COUNT_OF(shapes)); i++)

@@ -46,6 +46,10 @@ static dinn_status try_products(workbench *w, const size_t *sizes, bool large) {
     return large ? try_product(w, sizes, TOPIC_FAST_PRODUCT, VALUES_LOPSIDED) : DINN_OK;
 }
 
+dinn_status validate_products_at(audit *a, dinn_precision precision, const size_t sizes[4]) {
+    return try_products(&(workbench){a, {a->subject}, precision}, sizes, true);
+}
+
 dinn_status validate_products(audit *a, dinn_precision precision, bool quick) {
     workbench w = {a, {a->subject}, precision};
     for (size_t i = 0; i < (quick ? QUICK_SHAPES : COUNT_OF(shapes)); i++)

@@ -12,4 +12,8 @@ dinn_status validate_elements(audit *a, dinn_precision precision, bool quick);
 dinn_status validate_products(audit *a, dinn_precision precision, bool quick);
 dinn_status validate_steps(audit *a, dinn_precision precision, bool quick);
 
+// The same at one shape; a product's is its batches, rows, terms and columns.
+dinn_status validate_elements_at(audit *a, dinn_precision precision, const size_t shape[AXES]);
+dinn_status validate_products_at(audit *a, dinn_precision precision, const size_t sizes[4]);
+
 #endif

@@ -10,5 +10,7 @@ typedef struct {
 } reference_kernels;
 
 extern const reference_kernels reference_kernels_32, reference_kernels_64;
+// The same with NORMAL_ONLY, for the arithmetic of OpenCL.
+extern const reference_kernels normal_kernels_32, normal_kernels_64;
 
 #endif

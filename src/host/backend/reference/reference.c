@@ -4,8 +4,10 @@
 
 static const char *const variants[] = {"scalar", NULL};
 
-static const reference_kernels *kernels_for(tensor t) {
-    return t.precision == DINN_FLOAT32 ? &reference_kernels_32 : &reference_kernels_64;
+static const reference_kernels *kernels_for(const dinn_backend *backend, tensor t) {
+    static const reference_kernels *const all[][2] = {{&reference_kernels_32, &normal_kernels_32},
+                                                      {&reference_kernels_64, &normal_kernels_64}};
+    return all[t.precision][backend->normal_only[t.precision]];
 }
 
 static dinn_status reference_open(dinn_backend *backend, int variant,
@@ -17,11 +19,11 @@ static dinn_status reference_open(dinn_backend *backend, int variant,
 static void reference_close(dinn_backend *backend) {}
 
 static void reference_product(dinn_backend *backend, const product_call *call) {
-    kernels_for(call->out)->product(call);
+    kernels_for(backend, call->out)->product(call);
 }
 
 static void reference_map(dinn_backend *backend, const map_call *call) {
-    kernels_for(call->out[0])->map(call);
+    kernels_for(backend, call->out[0])->map(call);
 }
 
 static void reference_reduce(dinn_backend *backend, tensor out, tensor in, int axis,

@@ -1,0 +1,107 @@
+#include "opencl/program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "opencl/cache.h"
+#include "opencl/source.h"
+
+static const char options[] = "-cl-std=CL1.2 -w";
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, text ? strlen(text) : 0);
+}
+
+// All that a compiled program depends on, down to the options that drivers take from outside.
+static uint64_t key_of(const opencl_device *d, const char *source) {
+    static const cl_device_info properties[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
+                                                CL_DRIVER_VERSION};
+    static const char *const variables[] = {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+                                            "POCL_EXTRA_BUILD_FLAGS"};
+    uint64_t key = hash_text(hash_text(0, source), options);
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        key = hash_text(key, device_words(d, properties[i]).text);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        key = hash_text(key, getenv(variables[i]));
+    return key;
+}
+
+static cl_program from_cache(opencl_device *d, uint64_t key) {
+    size_t size;
+    unsigned char *binary = cache_fetch(&size, key);
+    cl_program program = NULL;
+    if (binary)
+        program = d->cl.clCreateProgramWithBinary(d->context, 1, &d->id, &size,
+                                                  (const unsigned char **)&binary, NULL, NULL);
+    free(binary);
+    if (program && d->cl.clBuildProgram(program, 1, &d->id, options, NULL, NULL) != CL_SUCCESS) {
+        d->cl.clReleaseProgram(program);
+        return NULL;
+    }
+    return program;
+}
+
+static void to_cache(opencl_device *d, uint64_t key, cl_program program) {
+    size_t size = 0;
+    d->cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    unsigned char *binary = size ? malloc(size) : NULL;
+    if (binary && d->cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
+                                         NULL) == CL_SUCCESS)
+        cache_store(key, binary, size);
+    free(binary);
+}
+
+// Keeps the line of the compiler's log that has its first error.
+static void explain_failure(opencl_device *d, cl_program program, const char *name) {
+    size_t size = 0;
+    d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1), *line = NULL, what[128];
+    if (log) {
+        d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        line = strstr(log, "error") ? strstr(log, "error") : log;
+        line[strcspn(line, "\n")] = '\0';
+    }
+    snprintf(what, sizeof what, "compiling %s", name);
+    gpu_fail(&d->gpu, what, line && *line ? line : "the compiler gave no reason");
+    free(log);
+}
+
+static cl_program from_source(opencl_device *d, uint64_t key, const char *source,
+                              const char *name) {
+    cl_int result;
+    cl_program program = d->cl.clCreateProgramWithSource(d->context, 1, &source, NULL, &result);
+    if (!opencl_check(d, "clCreateProgramWithSource", result))
+        return NULL;
+    if (d->cl.clBuildProgram(program, 1, &d->id, options, NULL, NULL) == CL_SUCCESS)
+        to_cache(d, key, program);
+    else
+        explain_failure(d, program, name);
+    return program;
+}
+
+cl_kernel opencl_kernel(opencl_device *d, dinn_precision precision, kernel_id id) {
+    cl_kernel *kernel = &d->kernels[precision][id];
+    if (*kernel || *d->gpu.failure)
+        return *kernel;
+    char *source = kernel_source(&d->gpu, precision, kernel_names[id]), name[64];
+    if (!source) {
+        gpu_fail(&d->gpu, "making a kernel", "the host is out of memory");
+        return NULL;
+    }
+    snprintf(name, sizeof name, "run_%s", kernel_names[id]);
+    uint64_t key = key_of(d, source);
+    cl_program program = from_cache(d, key);
+    if (!program)
+        program = from_source(d, key, source, name);
+    free(source);
+    if (!*d->gpu.failure) {
+        cl_int result;
+        *kernel = d->cl.clCreateKernel(program, name, &result);
+        opencl_check(d, "clCreateKernel", result);
+    }
+    if (program) // the kernel keeps it
+        d->cl.clReleaseProgram(program);
+    return *kernel;
+}

@@ -1,0 +1,42 @@
+#include "opencl/source.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "gpu/embed.h"
+
+EMBED(opencl_text_32_1, DINN_OPENCL_TEXTS "/kernels_32_1.cl");
+EMBED(opencl_text_64_1, DINN_OPENCL_TEXTS "/kernels_64_1.cl");
+EMBED(opencl_text_32_16, DINN_OPENCL_TEXTS "/kernels_32_16.cl");
+EMBED(opencl_text_64_8, DINN_OPENCL_TEXTS "/kernels_64_8.cl");
+extern const char opencl_text_32_1[], opencl_text_64_1[], opencl_text_32_16[], opencl_text_64_8[];
+
+// Some drivers take more options from the environment.
+static const char prologue[] = "#if defined(__FAST_RELAXED_MATH__) || __FINITE_MATH_ONLY__\n"
+                               "#error the compiler was told to relax its arithmetic\n"
+                               "#endif\n";
+
+static const char begins[] = "KERNEL_BEGINS ", ends[] = "KERNEL_ENDS";
+
+char *kernel_source(const gpu *g, dinn_precision precision, const char *name) {
+    static const char *const texts[][2] = {{opencl_text_32_1, opencl_text_64_1},
+                                           {opencl_text_32_16, opencl_text_64_8}};
+    const char *rest = texts[g->vector_bytes != 0][precision];
+    char *source = NULL;
+    size_t size, length = strlen(name);
+    FILE *out = open_memstream(&source, &size);
+    if (!out)
+        return NULL;
+    fputs(prologue, out);
+    for (const char *mark; (mark = strstr(rest, begins));) {
+        const char *kernel = mark + strlen(begins), *end = strstr(kernel, ends);
+        fwrite(rest, 1, (size_t)(mark - rest), out);
+        if (strncmp(kernel, name, length) == 0 && kernel[length] == ' ') {
+            fwrite(kernel + length, 1, (size_t)(end - kernel) - length, out);
+            break;
+        }
+        rest = end + strlen(ends);
+    }
+    fclose(out);
+    return source;
+}
