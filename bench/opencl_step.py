@@ -1,6 +1,6 @@
 """Times an `enclose` step on OpenCL beside the CLBlast products inside it.
 
-The tests' layer (tests/layer) reads each kernel's times from the device. A step runs from the start
+The tests' layer (tests/opencl/layer.c) reads each kernel's times from the device. A step runs from the start
 of its first kernel to the start of the next step's, so it has the gaps between kernels too.
 """
 
@@ -58,7 +58,10 @@ def main() -> None:
     parser.add_argument("--seconds", default="10")
     options = [f"--{key}={value}" for key, value in vars(parser.parse_args()).items()]
     with tempfile.NamedTemporaryFile() as trace:
-        layer = {"OPENCL_LAYERS": str(BUILD / "tests/liblayer.so"), "DINN_LAYER_TRACE": trace.name}
+        layer = {
+            "OPENCL_LAYERS": str(BUILD / "tests/opencl/liblayer.so"),
+            "DINN_LAYER_TRACE": trace.name,
+        }
         command = [str(BUILD / "dinn"), "bench", "--backend", "opencl", *options]
         subprocess.run(command, env=os.environ | layer, check=True)
         steps = enclose_steps(read_trace(Path(trace.name)))

@@ -37,34 +37,48 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("first + 0xffff", "first"),
         ("second + 0xffff", "second"),
     ],
-    ("shim_products", "cuda/kernels/factors.cuh"): [
+    ("shim_products", "gpu/kernels/factors.h"): [
         (" + 0xffff) >> 16", ") >> 16"),
         ("interval_add(x, interval_from_ball(mid))", "x"),
     ],
-    ("shim_products", "cuda/kernels/sums.cuh"): [("fast_floor(count)", "0")],
-    ("shim_products", "cuda/terms.c"): [
+    ("shim_products", "gpu/kernels/sums.h"): [("fast_floor(count)", "0")],
+    ("shim_products", "gpu/terms.c"): [
         ("(int)model->depth", "(int)model->depth / 4 + 1"),
         ("(int)model->block", "(int)model->block / 2"),
     ],
-    ("shim_products", "cuda/piece.c"): [
+    ("shim_products", "gpu/piece.c"): [
         ("TENSOR_ROUNDOFFS = 8", "TENSOR_ROUNDOFFS = 1"),
-        (".flushes = s.precision == DINN_FLOAT32", ".flushes = false"),
+        ("flushes = s.precision == DINN_FLOAT32", "flushes = false"),
     ],
-    ("shim_arithmetic", "cuda/kernels/moves.cuh"): [
-        ("narrowed(UP, second)", "(scalar)second"),
-        ("narrowed(DOWN, first)", "(scalar)first"),
+    ("shim_arithmetic", "gpu/kernels/moves.h"): [
+        ("ends ? UP : NEAREST", "NEAREST"),
+        ("ends ? DOWN : NEAREST", "NEAREST"),
     ],
-    ("shim_products", "cuda/kernels/folds.cuh"): [("__syncthreads();", "")],
-    ("shim_products", "cuda/kernels/tiles.cuh"): [
-        ("terms);\n            __syncthreads();", "terms);"),
-        ("}\n            __syncthreads();", "}"),
+    ("shim_products", "gpu/kernels/folds.h"): [("BARRIER();", "")],
+    ("shim_products", "gpu/kernels/tiles.h"): [
+        ("terms);\n            BARRIER();", "terms);"),
+        ("}\n            BARRIER();", "}"),
     ],
     ("shim_replay", "cuda/command.c"): [
         ("x->written || y->written", "x->written"),
         ("x->written || y->written", "y->written"),
-        ("command_reads(c, after->addend);", ""),
-        ("command_maps(c, &after->then);", ";"),
+        ("reads(c, after->addend);", ""),
+        ("writes(c, after->activated);", ""),
     ],
+    ("opencl_flushed_rounding", "opencl/primitives.cl"): [
+        ("(sum - a < b) | ", ""),
+        (" | (sum - b < a)", ""),
+        ("pick(tiny, NORMAL_BITS,", "pick(tiny, 0,"),
+        ("pick(excess > 0, size + 1, size)", "size"),
+        ("pick(excess < 0, size - 1, size)", "size"),
+        ("exponent <= -EXPONENT_BIAS", "exponent < -EXPONENT_BIAS"),
+        ("pick(outer, NORMAL_BITS, 0), size", "0, size"),
+        ("pick(outer, INFINITE_BITS, INFINITE_BITS - 1)", "INFINITE_BITS"),
+        ("fma(fma(-guess, y, x), reciprocal, guess)", "guess"),
+        ("fma(fma(-guess, guess, y), rough_reciprocal(2 * guess), guess)", "guess"),
+        ("real_of(sign_of(x) | size), x", "x, x"),
+    ],
+    ("opencl_flushed_rounding", "host/backend/forms.h"): [("add(UP, second, lost)", "second")],
     ("arithmetic", "host/interval/upward.h"): [
         ("previous(above)", "above"),
     ],
@@ -189,7 +203,8 @@ def mutants(source: Path) -> Iterator[Mutant]:
 
 
 def passes(build: Path, test: str) -> bool:
-    targets = ["dinn"] if test.startswith("cli_") else [f"test_{test.removeprefix('shim_')}"]
+    targets = ["dinn"] if test.startswith("cli_") else [f"test_{test.split('_')[-1]}"]
+    targets += ["layer"] if test.startswith("opencl_") else []
     targets += ["shim"] if test.startswith("shim_") else []
     make = ["cmake", "--build", str(build), "--target", *targets]
     subprocess.run(make, check=True, capture_output=True)

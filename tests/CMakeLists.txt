@@ -58,30 +58,6 @@ foreach(name ${backend_tests})
   endif()
 endforeach()
 
-# The same on OpenCL: as the driver is, and posing as a card that flushes subnormals and divides
-# badly. Compiling takes most of the time, so the tests of one pose share their caches.
-if(DINN_HAS_OPENCL)
-  add_library(layer SHARED layer/layer.c)
-  target_include_directories(layer SYSTEM PRIVATE ${DINN_OPENCL_INCLUDE})
-  set(caches ${PROJECT_BINARY_DIR}/opencl-caches)
-  set(opencl DINN_TEST_BACKEND=opencl DINN_TEST_REQUIRED=1 POCL_WORK_GROUP_SPECIALIZATION=0)
-  set(opencl_plain ${opencl} XDG_CACHE_HOME=${caches}/plain)
-  set(opencl_flushed
-      ${opencl} XDG_CACHE_HOME=${caches}/flushed POCL_EXTRA_BUILD_FLAGS=-cl-denorms-are-zero
-      OPENCL_LAYERS=$<TARGET_FILE:layer> DINN_LAYER_CARD=1
-      "DINN_LAYER_PATCH=return 1 / x|return (1 + 199 * ROUGH) / x|return sqrt(x)|return (1 - 199 * ROUGH) * sqrt(x)|ROUGH|(scalar)(sizeof(scalar) == 4 ? 0x1p-24F : 0x1p-53F)")
-  foreach(name rounding kernels)
-    add_executable(test_${name} test_${name}.c)
-    target_link_libraries(test_${name} PRIVATE test_support)
-  endforeach()
-  foreach(name rounding ${backend_tests})
-    foreach(pose plain flushed)
-      add_dinn_test(opencl_${pose}_${name} COMMAND test_${name} WITH ${opencl_${pose}})
-      set_tests_properties(opencl_${pose}_${name} PROPERTIES RESOURCE_LOCK ${pose})
-    endforeach()
-  endforeach()
-endif()
-
 # The program as a build without CUDA has it.
 add_executable(dinn_without_cuda $<TARGET_OBJECTS:program> ../src/cuda/absent.c
                                  ../src/opencl/absent.c)
@@ -89,13 +65,21 @@ target_link_libraries(dinn_without_cuda PRIVATE libdinn)
 
 # The program as users run it. The system's Python comes first, as it sees the system's h5py.
 find_program(DINN_PYTHON python3 HINTS /usr/bin REQUIRED)
+function(add_cli_test name)
+  add_dinn_test(cli_${name} COMMAND ${DINN_PYTHON} -B -m pytest -q -p no:cacheprovider
+                ${PROJECT_SOURCE_DIR}/tests/cli/test_${name}.py
+                WITH CUDA_VISIBLE_DEVICES= DINN_WITHOUT_CUDA=$<TARGET_FILE:dinn_without_cuda>
+                     ${cuda_settings} ${ARGN})
+  set_tests_properties(cli_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endfunction()
+
+# These see no card: that folder lists no OpenCL driver.
 foreach(name training prediction stages methods tables recipes files commands validate cuda gpu_check bundle
              air_quality paper)
-  add_dinn_test(cli_${name} COMMAND ${DINN_PYTHON} -B -m pytest -q -p no:cacheprovider
-                ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py 
-                WITH CUDA_VISIBLE_DEVICES= OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/layer
-                     DINN_WITHOUT_CUDA=$<TARGET_FILE:dinn_without_cuda>
-                     ${cuda_settings})
-  set_tests_properties(cli_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 endforeach()
 set_tests_properties(cli_paper PROPERTIES RUN_SERIAL ON TIMEOUT 3600)
+
+if(DINN_HAS_OPENCL)
+  add_subdirectory(opencl)
+endif()

@@ -10,16 +10,29 @@
 
 static const char options[] = "-cl-std=CL1.2 -w";
 
+// From these, drivers add options of their own.
+static const char *const variables[] = {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+                                        "POCL_EXTRA_BUILD_FLAGS"};
+
+// Such an option may spoil one kernel and leave those of the self-test right.
+static bool options_are_safe(opencl_device *d) {
+    static const char *const loose[] = {"-math", "mad-enable", "signed-zeros", "fp-contract"};
+    for (size_t i = 0; i < COUNT_OF(variables) * COUNT_OF(loose); i++) {
+        const char *name = variables[i / COUNT_OF(loose)], *value = getenv(name);
+        if (value && strstr(value, loose[i % COUNT_OF(loose)]))
+            return gpu_fail(&d->gpu, name, "it relaxes the compiler's arithmetic; unset it");
+    }
+    return true;
+}
+
 static uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_bytes(hash, text, text ? strlen(text) : 0);
 }
 
-// All that a compiled program depends on, down to the options that drivers take from outside.
+// All that a compiled program depends on.
 static uint64_t key_of(const opencl_device *d, const char *source) {
     static const cl_device_info properties[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
                                                 CL_DRIVER_VERSION};
-    static const char *const variables[] = {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
-                                            "POCL_EXTRA_BUILD_FLAGS"};
     uint64_t key = hash_text(hash_text(0, source), options);
     for (size_t i = 0; i < COUNT_OF(properties); i++)
         key = hash_text(key, device_words(d, properties[i]).text);
@@ -83,7 +96,7 @@ static cl_program from_source(opencl_device *d, uint64_t key, const char *source
 
 cl_kernel opencl_kernel(opencl_device *d, dinn_precision precision, kernel_id id) {
     cl_kernel *kernel = &d->kernels[precision][id];
-    if (*kernel || *d->gpu.failure)
+    if (*kernel || *d->gpu.failure || !options_are_safe(d))
         return *kernel;
     char *source = kernel_source(&d->gpu, precision, kernel_names[id]), name[64];
     if (!source) {

@@ -11,7 +11,7 @@ EMBED(opencl_text_32_16, DINN_OPENCL_TEXTS "/kernels_32_16.cl");
 EMBED(opencl_text_64_8, DINN_OPENCL_TEXTS "/kernels_64_8.cl");
 extern const char opencl_text_32_1[], opencl_text_64_1[], opencl_text_32_16[], opencl_text_64_8[];
 
-// Some drivers take more options from the environment.
+// For a driver that takes options from somewhere that program.c does not know.
 static const char prologue[] = "#if defined(__FAST_RELAXED_MATH__) || __FINITE_MATH_ONLY__\n"
                                "#error the compiler was told to relax its arithmetic\n"
                                "#endif\n";

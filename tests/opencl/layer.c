@@ -1,6 +1,6 @@
 // An OpenCL layer that makes PoCL, or any driver, pose as other devices and have their faults. The
 // loader takes it from OPENCL_LAYERS, and CLBlast sees it too. The environment says what it does:
-//   DINN_LAYER_CARD        if set, the device is a GPU with memory of its own
+//   DINN_LAYER_TYPE        "card", a GPU with memory of its own, or "processor"
 //   DINN_LAYER_VENDOR, _NAME, _PROFILE, _MEMORY (MiB)
 //   DINN_LAYER_NO_FLOAT64  if set, it has none, and a program with a double does not compile
 //   DINN_LAYER_PATCH       "old|new|old|new...": changes to each program's text
@@ -40,14 +40,15 @@ static cl_int describe(cl_device_id device, cl_device_info which, size_t room, v
                        : which == CL_DEVICE_NAME    ? setting("NAME")
                        : which == CL_DEVICE_PROFILE ? setting("PROFILE")
                                                     : NULL;
-    const char *memory = setting("MEMORY");
+    const char *memory = setting("MEMORY"), *type = setting("TYPE");
+    bool card = type && strcmp(type, "card") == 0;
     cl_ulong number = 0;
     if (text)
         return answer(text, strlen(text) + 1, room, to, size_to);
-    if (which == CL_DEVICE_HOST_UNIFIED_MEMORY && setting("CARD"))
+    if (which == CL_DEVICE_HOST_UNIFIED_MEMORY && card)
         return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), room, to, size_to);
-    if (which == CL_DEVICE_TYPE && setting("CARD"))
-        number = CL_DEVICE_TYPE_GPU;
+    if (which == CL_DEVICE_TYPE && type)
+        number = card ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
     else if (which == CL_DEVICE_GLOBAL_MEM_SIZE && memory)
         number = strtoul(memory, NULL, 10) << 20;
     else if (which != CL_DEVICE_DOUBLE_FP_CONFIG || !setting("NO_FLOAT64"))

@@ -99,6 +99,21 @@ static void conversions_keep_subnormals_and_round_as_the_processor_does(void **s
                             converted(reference, form, count, values), count * sizeof(span));
 }
 
+// The reference shares this code, so the answer is given here.
+static void a_subnormal_midpoint_is_not_lost(void **state) {
+    FOR_EACH_PRECISION (precision) {
+        double tiny = number_formats[precision].normal / 4;
+        tensor_pool pool = {.backend = backends[0]};
+        tensor ends = pool_intervals(&pool, precision, 1, 1, &(span){-tiny, 0}), ball = ends;
+        ball.form = FORM_BALL;
+        span found;
+        RUN_MAP(backends[0], MAP_COPY, {ends}, {ball});
+        REQUIRE_OK(pool_read(&pool, &found, ends));
+        assert_true(holds(found, -tiny));
+        pool_free(&pool);
+    }
+}
+
 // Otherwise the runs that ask PoCL to flush would show nothing.
 static void the_device_flushes_when_told_to(void **state) {
     if (!getenv("POCL_EXTRA_BUILD_FLAGS"))
@@ -119,5 +134,5 @@ static void the_device_flushes_when_told_to(void **state) {
 int main(void) {
     RUN_TESTS(TEST(every_pair_of_edges), TEST(random_pairs),
               TEST(conversions_keep_subnormals_and_round_as_the_processor_does),
-              TEST(the_device_flushes_when_told_to));
+              TEST(a_subnormal_midpoint_is_not_lost), TEST(the_device_flushes_when_told_to));
 }
