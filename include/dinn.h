@@ -22,6 +22,7 @@ typedef enum {
     DINN_FAILED = 1,
     DINN_BAD_INPUT = 2,
     DINN_BLEW_UP = 3, // training diverged or its bounds are useless; a model is still returned
+    DINN_STOPPED = 4, // training was asked to stop
 } dinn_status;
 
 // Why the last call on this thread did not return DINN_OK.
@@ -181,8 +182,9 @@ typedef struct {
     const char *kind, *optimizer;
     size_t epoch, epochs; // epoch 0 is the state before the first step
     size_t step, steps;   // within the stage
+    size_t earlier_steps; // of those, the ones before the checkpoint that it resumed from
     bool epoch_done;      // false between the reports of a long epoch
-    double seconds;       // since the stage began
+    double seconds;       // since the stage began, or was resumed
     // As of the last whole epoch, in the targets' units, on the held-out rows if there are any:
     bool held_out;
     dinn_interval mse;
@@ -196,9 +198,24 @@ typedef struct {
 
 typedef void dinn_progress_callback(const dinn_progress *progress, void *context);
 
-// Runs the recipe's stages. With DINN_BLEW_UP, *model is the best that the run reached.
+// Zeroed options are a run with no reports and no checkpoints.
+typedef struct {
+    dinn_progress_callback *callback;
+    // Asked between steps, up to 50 times a second. If it gives true, the run is saved and ends.
+    bool (*should_stop)(void *context);
+    void *context;
+    // The file that holds the run's state. It is an error for it to exist unless `resume` is set.
+    // The caller deletes it once the model is safe.
+    const char *checkpoint;
+    double checkpoint_seconds; // between saves; 0 for never, as is the next
+    size_t checkpoint_steps;
+    bool resume; // go on from the checkpoint, if there is one
+} dinn_train_options;
+
+// Runs the recipe's stages. With DINN_BLEW_UP, *model is the best that the run reached. `options`
+// may be NULL.
 dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
-                       const dinn_data *data, dinn_progress_callback *callback, void *context);
+                       const dinn_data *data, const dinn_train_options *options);
 
 typedef struct {
     const size_t *layers; // inputs, hidden units..., outputs

@@ -21,8 +21,7 @@ static bool is_near(double end, double best, double scale, double units, number_
 static bool is_sharp(dinn_operation operation, number_format f, span a, span result, span best) {
     double size = fmax(-a.lower, a.upper), units = slack[operation];
     // These lose sharpness where a step inside them overflows or underflows.
-    if (operation == DINN_BETA && (size > f.largest / 2 || fabs(span_middle(a)) < f.normal ||
-                                   (f.least > f.normal && size < f.normal / f.roundoff)))
+    if (operation == DINN_BETA && (size > f.largest / 2 || fabs(span_middle(a)) < f.normal))
         return true;
     double scale = operation == DINN_RADIUS ? size : 0;
     if (operation == DINN_SIGMOID)
@@ -42,29 +41,29 @@ static span without_subnormals(span x, dinn_precision precision) {
 
 static void check_operation(dinn_operation operation, dinn_precision precision) {
     number_format f = number_formats[precision];
-    if (reference->normal_only[precision]) // a midpoint adds two halves, and each may underflow
-        f.least = 2 * f.normal;
-    static span a[CASES], b[CASES], best[CASES], result[CASES], again[CASES];
+    bool widens = reference->normal_only[precision] && operation < DINN_MIDPOINT;
+    f.least = widens ? f.normal : f.least;
+    static span a[CASES], b[CASES], best[CASES], sharpest[CASES], result[CASES], again[CASES];
     static bool defined[CASES];
     for (size_t i = 0; i < CASES; i++) {
         a[i] = draw_hostile_interval(precision);
         b[i] = i % 8 ? draw_hostile_interval(precision) : (span){-a[i].upper, -a[i].lower};
-        defined[i] =
-            oracle_apply(&best[i], operation, precision, without_subnormals(a[i], precision),
-                         without_subnormals(b[i], precision));
-        best[i] = without_subnormals(best[i], precision);
+        defined[i] = oracle_apply(&best[i], operation, precision, a[i], b[i]);
+        sharpest[i] = best[i];
+        if (widens &&
+            oracle_apply(&sharpest[i], operation, precision, without_subnormals(a[i], precision),
+                         without_subnormals(b[i], precision)))
+            sharpest[i] = without_subnormals(sharpest[i], precision);
     }
     FOR_EACH_BACKEND (backend) {
         REQUIRE_OK(dinn_apply(result, backend, operation, precision, CASES, a, b));
         for (size_t i = 0; i < CASES; i++) {
             // A divisor that holds zero inside gives the whole line, even for [0, 0] / b.
             bool blunt = operation == DINN_DIV && b[i].lower < 0 && b[i].upper > 0;
-            bool good =
-                !defined[i]
-                    ? span_is_valid(result[i])
-                    : contains(result[i], best[i]) &&
-                          (blunt || is_sharp(operation, f, without_subnormals(a[i], precision),
-                                             result[i], best[i]));
+            bool good = !defined[i]
+                            ? span_is_valid(result[i])
+                            : contains(result[i], best[i]) &&
+                                  (blunt || is_sharp(operation, f, a[i], result[i], sharpest[i]));
             REQUIRE(
                 good,
                 "%s, precision %d, operation %d: [%a, %a], [%a, %a] gave [%a, %a], not [%a, %a]",

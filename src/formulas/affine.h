@@ -28,7 +28,7 @@ FORMULA void allow_errors(interval *out, interval z, interval offsets, interval 
 }
 
 // The chord maps z's two ends to a slope s. Relax maps (z, s) to the range of f(z) - s * z, and
-// that of f(z).
+// that of f(z). Where a subnormal s is read as an interval, every other use of it holds s.lo too.
 #define DEFINE_RELAXATION(X, ID, name, relative, absolute)                                         \
     FORMULA void name##_chord(interval *out, const interval *in, const interval *k) {              \
         interval z = interval_hull(in[0], in[1]), a = name##_value(z, k[0]);                       \

@@ -41,7 +41,8 @@ DEFINE_MAP(loosen_map, interval_loosen(in[0], k[0].hi, k[1].hi))
 DINN_ACTIVATIONS(DEFINE_ACTIVATION, )
 
 // The result of plain arithmetic as an interval: the whole line if it is infinite or NaN.
-DEFINE_MAP(from_real_map, interval_from_ball((ball){in[0].lo, lit(0)}))
+DEFINE_MAP(from_real_map,
+           interval_choose(below(absolute(in[0].lo), lit(INFINITY)), in[0], interval_entire()))
 
 // Maps (a, z) to a, or to the whole line if z is at least k[0] wide.
 FORMULA void width_limit_map(interval *out, const interval *in, const interval *k) {

@@ -37,7 +37,7 @@ static size_t columns_of_lanes(const gpu *g, tensor t) {
 launch launch_over(const gpu *g, kernel_id kernel, tensor like) {
     size_t columns = columns_of_lanes(g, like);
     unsigned threads = g->vector_bytes ? 1 : BLOCK_THREADS;
-    unsigned wide = (unsigned)size_min(power_at_least(columns), threads);
+    unsigned wide = (unsigned)power_at_least(size_min(columns, threads));
     launch job = {kernel, like.precision, .block = {wide, threads / wide, 1}};
     size_t room = g->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     job.grid.z = blocks_within(like.shape[BATCH], &room);

@@ -2,8 +2,9 @@
 //
 // Each finds on which side of its result the exact value lies, and steps one number that way if it
 // must, so it gives just what directed rounding would. Only a subnormal result goes further, to 0
-// or the smallest normal number, and no operand may be subnormal. So it makes no difference whether
-// the device flushes. They assume correctly rounded add, multiply and fma, as OpenCL requires.
+// or the smallest normal number, and a bound needs operands that are not subnormal. So it makes no
+// difference whether the device flushes. They assume correctly rounded add, multiply and fma, as
+// OpenCL requires.
 #ifndef DINN_OPENCL_PRIMITIVES_CL
 #define DINN_OPENCL_PRIMITIVES_CL
 

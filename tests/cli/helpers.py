@@ -151,3 +151,57 @@ def gradient_search(path, lower, upper, rounds=30):
                 gradient = (gradient * slopes[i]) @ layers[i][0]["weight_mid"]
             x = np.clip(x + np.sign(gradient) * (upper - lower) * 0.85**step, lower, upper)
     return np.min(found, axis=0), np.max(found, axis=0)
+
+
+def leave_checkpoint(path, steps, *arguments):
+    """Leaves at `path` the last checkpoint of a run that saves every so many steps, and that goes on
+    from any that is there. The run cannot write its model, so it keeps the checkpoint."""
+    Path("saves").mkdir()
+    more = ["--checkpoint", "saves/newest", "--checkpoint-steps", steps, "--out", "/dev/full"]
+    if Path(path).exists():
+        Path(path).rename("saves/newest")
+    dinn("train", *arguments, *more, "--resume", code=1)
+    Path("saves/newest").rename(path)
+    Path("saves").rmdir()
+
+
+def check_move_between_backends(*backends):
+    """An enclose stage that moves at each checkpoint still holds a real run's weights."""
+    # Far from the optimum, the weights move by much more than their radii.
+    dinn(
+        "train",
+        PUMP_RECIPE,
+        *settings("stages.0.epochs=5", "stages.1.epochs=0"),
+        "--out",
+        "start.h5",
+    )
+    stage = "optimizer: momentum, epochs: 4, batch: 64, rate: 1e-5, clip: 1, l1: 0, l2: 0"
+
+    def recipe(kind):
+        return [
+            PUMP_RECIPE,
+            *settings("model={from: start.h5}", f"stages=[{{kind: {kind}, {stage}}}]"),
+        ]
+
+    dinn("train", *recipe("point"), "--precision", "float64", "--out", "real.h5")
+    dinn("train", *recipe("enclose"), "--backend", "reference", "--out", "whole.h5")
+    # Of the 36 steps, the first backend takes 20, and any in the middle 10.
+    for backend, steps in zip(backends[:-1], (20, 10), strict=False):
+        leave_checkpoint("m.h5.checkpoint", steps, *recipe("enclose"), "--backend", backend)
+    log = dinn(
+        "train", *recipe("enclose"), "--backend", backends[-1], "--resume", "--out", "m.h5"
+    ).stderr
+    assert "the guarantees hold, but the bits may not" in log
+    moved, real, whole, start = (
+        arrays(f"{name}.h5", "layers") for name in ("m", "real", "whole", "start")
+    )
+    left_the_start = 0
+    for name in (name for name in moved if name.endswith("_mid")):
+        radius = name.replace("_mid", "_rad")
+        assert np.all(np.abs(moved[name] - real[name]) <= moved[radius])
+        left_the_start += np.sum(np.abs(moved[name] - start[name]) > moved[radius])
+        assert 0.95 < moved[radius].sum() / whole[radius].sum() < 1.05
+    assert left_the_start > 100
+    with h5py.File("m.h5") as file:
+        assert [name.split()[0] for name in file.attrs["backend"].split(", ")] == list(backends)
+        return file.attrs["basis"]

@@ -13,6 +13,7 @@ from helpers import (
     PUMP_TABLE,
     ROOT,
     arrays,
+    check_move_between_backends,
     column,
     dinn,
     gradient_search,
@@ -90,6 +91,11 @@ def test_one_model_holds_the_same_values_on_each_backend(trained_on):
     train("--backend", trained_on)
     for method in ("box", "affine", "tight"):
         check_predictions("--method", method)
+
+
+@pytest.mark.parametrize("order", [("cpu", "opencl", "reference"), ("opencl", "reference", "cpu")])
+def test_a_checkpoint_moves_between_backends(order):
+    assert check_move_between_backends(*order) == "probed"
 
 
 def test_training_is_repeatable_and_passes_a_live_check():

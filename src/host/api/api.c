@@ -108,12 +108,13 @@ dinn_status dinn_file_describe(char **json, const char *path) {
 dinn_status dinn_file_check_writable(const char *path) { return file_replace(path, NULL, NULL); }
 
 dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
-                       const dinn_data *data, dinn_progress_callback *callback, void *context) {
+                       const dinn_data *data, const dinn_train_options *options) {
     LIBRARY_SCOPE;
     if (data->targets.count == 0)
         return BAD_INPUT("%s: it was read without targets", data->path);
-    training_run run = {
-        .backend = backend, .recipe = recipe, .callback = callback, .context = context};
+    training_run run = {.backend = backend,
+                        .recipe = recipe,
+                        .options = options ? *options : (dinn_train_options){0}};
     recipe_name from = recipe->model.from;
     dinn_status status = from.text ? model_load(&run.model, from.text) : DINN_OK;
     if (status != DINN_OK)

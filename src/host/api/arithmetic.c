@@ -37,6 +37,10 @@ dinn_status dinn_apply(dinn_interval *out, dinn_backend *backend, dinn_operation
         return BAD_INPUT("there is no operation %d", (int)operation);
     if (count == 0)
         return DINN_OK;
+    // Widening a subnormal end keeps a range enclosed, but would change a measure.
+    dinn_backend exact = {&reference_backend};
+    if (operation >= DINN_MIDPOINT && backend->normal_only[precision])
+        backend = &exact;
     tensor_pool pool = {.backend = backend};
     tensor x = operand(&pool, "a", precision, 1, count, a), y = x;
     if (map_signatures[maps[operation]].inputs == 2)

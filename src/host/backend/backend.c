@@ -66,7 +66,7 @@ static dinn_status open_untested(dinn_backend **backend, const dinn_backend_opti
     TRY(find_backend(&ops, options));
     if (options->threads < 0 || options->threads > MOST_THREADS)
         return BAD_INPUT("the number of threads must be from 1 to %d", MOST_THREADS);
-    if (options->device != 0 && !ops->available)
+    if (options->device != 0 && ops != &cuda_backend && ops != &opencl_backend)
         return BAD_INPUT("backend %s runs on the processor, and has no device %d", ops->name,
                          options->device);
     KEEP(*backend, calloc(1, sizeof **backend));

@@ -149,6 +149,32 @@ dinn_status pool_read(tensor_pool *pool, dinn_interval *to, tensor from) {
     return settle(pool, &scratch);
 }
 
+// One of `to` and `from` is NULL.
+static dinn_status move_numbers(tensor_pool *pool, tensor row, double *to, const double *from) {
+    dinn_backend *backend = pool->backend;
+    tensor_pool scratch = scratch_for(pool);
+    tensor wide = pool_matrix(&scratch, DINN_FLOAT64, FORM_REAL, 1, BALLS_PER_PIECE);
+    size_t count = row.shape[COLUMN];
+    for (size_t first = 0; first < count && scratch.status == DINN_OK; first += BALLS_PER_PIECE) {
+        size_t n = size_min(BALLS_PER_PIECE, count - first);
+        tensor piece = tensor_slice(row, COLUMN, first, n), staged = tensor_matrix(wide, 0, 1, n);
+        if (from)
+            backend->ops->upload(backend, wide.buffer, from + first, n * sizeof *from);
+        backend->ops->convert(backend, from ? piece : staged, from ? staged : piece);
+        if (to)
+            backend->ops->download(backend, to + first, wide.buffer, n * sizeof *to);
+    }
+    return settle(pool, &scratch);
+}
+
+dinn_status pool_write_numbers(tensor_pool *pool, tensor to, const double *from) {
+    return move_numbers(pool, to, NULL, from);
+}
+
+dinn_status pool_read_numbers(tensor_pool *pool, double *to, tensor from) {
+    return move_numbers(pool, from, to, NULL);
+}
+
 // Two float64 rows in buffers of their own, which is what uploads and downloads address.
 typedef struct {
     tensor planes[2], balls;

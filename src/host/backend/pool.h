@@ -40,6 +40,10 @@ void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends);
 dinn_status pool_write(tensor_pool *pool, tensor to, const dinn_interval *from);
 dinn_status pool_read(tensor_pool *pool, dinn_interval *to, tensor from);
 
+// The same for a real row and numbers that are exact in its precision, with no arithmetic.
+dinn_status pool_write_numbers(tensor_pool *pool, tensor to, const double *from);
+dinn_status pool_read_numbers(tensor_pool *pool, double *to, tensor from);
+
 // The same for a dense tensor and midpoints that are followed by as many radii. What is read is
 // exact in the tensor's precision.
 dinn_status pool_write_balls(tensor_pool *pool, tensor to, const double *from);

@@ -3,6 +3,7 @@
 #define DINN_CLI_CLI_H
 
 #include <jansson.h>
+#include <limits.h>
 
 #include "dinn.h"
 
@@ -15,6 +16,10 @@ typedef enum {
     OPTION_GROUP,
     OPTION_SET,
     OPTION_OUT,
+    OPTION_RESUME,
+    OPTION_CHECKPOINT,
+    OPTION_CHECKPOINT_SECONDS,
+    OPTION_CHECKPOINT_STEPS,
     OPTION_VALIDATE_EVERY,
     OPTION_METHOD,
     OPTION_GAP,
@@ -48,7 +53,8 @@ typedef struct {
     const char **texts[OPTION_COUNT];  // the same, after option_texts
     char problem[1024];                // a failure of the program's own, if not the library's
     dinn_backend *backend;
-    char note[1024]; // the backend's, when it was last shown
+    char note[1024];                // the backend's, when it was last shown
+    char checkpoint[PATH_MAX + 16]; // its default name
     dinn_recipe *recipe;
     dinn_data *data;
     dinn_model *model;
@@ -80,6 +86,11 @@ dinn_status backend_options(dinn_backend_options *options, invocation *call);
 dinn_status open_backend(invocation *call, bool ieee_only);
 // Says so if the backend has given way to something slower since the last call.
 void say_backend_note(invocation *call);
+dinn_status checkpoint_options(dinn_train_options *options, invocation *call);
+// From here on SIGTERM and SIGUSR1 wait for training to notice them. No thread may have started.
+void hold_signals(dinn_train_options *options);
+// Whether writing one file would replace the other, or would once that is written.
+bool is_same_place(const char *a, const char *b);
 // Fails if --out cannot be written, or is one of these files. NULL ones are passed over.
 dinn_status check_output(invocation *call, const char *input, const char *other_input);
 // Writes to standard error, unless --quiet.

@@ -12,12 +12,13 @@
 #define RECIPE                                                                                     \
     (READING | WITH(DATA) | WITH(TARGET) | WITH(IGNORE) | WITH(CATEGORICAL) | WITH(GROUP) |        \
      WITH(OUT))
+#define SAVING (WITH(RESUME) | WITH(CHECKPOINT) | WITH(CHECKPOINT_SECONDS) | WITH(CHECKPOINT_STEPS))
 #define BOUNDS                                                                                     \
     (READING | COMPUTING | WITH(METHOD) | WITH(GAP) | WITH(BUDGET) | WITH(REAL_ARITHMETIC))
 
 static const command commands[] = {
     {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1,
-     RECIPE | COMPUTING | WITH(VALIDATE_EVERY), run_train},
+     RECIPE | COMPUTING | SAVING | WITH(VALIDATE_EVERY), run_train},
     {"predict", "MODEL DATA", "Print guaranteed bounds for each row", 2, 2,
      BOUNDS | WITH(OUT) | WITH(ATTAINED) | WITH(EXPLAIN) | WITH(LIMIT), run_predict},
     {"evaluate", "MODEL DATA", "Score a model against known targets", 2, 2, BOUNDS | WITH(JSON),

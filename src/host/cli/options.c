@@ -25,6 +25,12 @@ static const struct {
                       "labels of rows that belong together, such as a batch or a site"},
     [OPTION_SET] = {"set", "KEY=VALUE", "change the recipe, such as stages.1.optimizer=sgd", true},
     [OPTION_OUT] = {"out", "FILE", "the file to write"},
+    [OPTION_RESUME] = {"resume", NULL, "go on from the checkpoint, if there is one"},
+    [OPTION_CHECKPOINT] = {"checkpoint", "FILE",
+                           "where the run is saved (default: MODEL.checkpoint)"},
+    [OPTION_CHECKPOINT_SECONDS] = {"checkpoint-seconds", "S",
+                                   "save it this often (default 300; 0: never)"},
+    [OPTION_CHECKPOINT_STEPS] = {"checkpoint-steps", "N", "save it every N steps too"},
     [OPTION_VALIDATE_EVERY] = {"validate-every", "N", "check every Nth step against the reference"},
     [OPTION_METHOD] = {"method", "NAME", "box, affine (default) or tight"},
     [OPTION_GAP] = {"gap", "SHARE",
@@ -60,7 +66,7 @@ void print_command_help(const command *c) {
     printf("%s.\n\nUsage: dinn %s %s\n\n", c->summary, c->name, c->usage);
     for (int id = 0; id < OPTION_COUNT; id++) {
         if (accepts(c, id))
-            printf("  --%s %-*s %s\n", options[id].name, 21 - (int)strlen(options[id].name),
+            printf("  --%s %-*s %s\n", options[id].name, 23 - (int)strlen(options[id].name),
                    options[id].value ? options[id].value : "", options[id].help);
     }
 }
@@ -168,6 +174,22 @@ static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+// The folder's real path and the name in it.
+static void find_place(char place[2 * PATH_MAX], const char *path) {
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX], real[PATH_MAX] = "";
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    snprintf(place, 2 * (size_t)PATH_MAX, "%s/%s", realpath(folder, real) ? real : folder,
+             slash ? slash + 1 : path);
+}
+
+bool is_same_place(const char *a, const char *b) {
+    char first[2 * PATH_MAX], second[2 * PATH_MAX];
+    find_place(first, a);
+    find_place(second, b);
+    return is_same_file(a, b) || strcmp(first, second) == 0;
 }
 
 dinn_status check_output(invocation *call, const char *input, const char *other_input) {

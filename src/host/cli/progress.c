@@ -25,8 +25,9 @@ static void draw_bar(const dinn_progress *p, const char *fit) {
     char bar[BAR_CELLS + 1] = "", left[32] = "-:--", line[2 * LINE_SIZE];
     memset(bar, '.', BAR_CELLS);
     memset(bar, '#', (size_t)(done * BAR_CELLS));
-    if (done > 0) {
-        long seconds = lround(p->seconds * (1 - done) / done);
+    if (p->step > p->earlier_steps) {
+        long seconds = lround(p->seconds * (double)(p->steps - p->step) /
+                              (double)(p->step - p->earlier_steps));
         snprintf(left, sizeof left, "%ld:%02ld", seconds / 60, seconds % 60);
     }
     snprintf(line, sizeof line, "%s [%s] %zu/%zu, %s left, %s", p->kind, bar, p->epoch, p->epochs,

@@ -1,4 +1,6 @@
 // The commands that follow a recipe: train and prepare.
+#include <unistd.h>
+
 #include "cli/cli.h"
 
 static dinn_status read_inputs(invocation *call) {
@@ -26,13 +28,19 @@ dinn_status run_prepare(invocation *call) {
 
 dinn_status run_train(invocation *call) {
     TRY(read_inputs(call));
-    TRY(open_backend(call, false));
     progress_display display = {call};
-    dinn_status status = dinn_train(&call->model, call->backend, call->recipe, call->data,
-                                    call->options[OPTION_QUIET] ? NULL : show_progress, &display);
+    dinn_train_options options = {call->options[OPTION_QUIET] ? NULL : show_progress,
+                                  .context = &display};
+    TRY(checkpoint_options(&options, call));
+    hold_signals(&options);
+    TRY(open_backend(call, false));
+    dinn_status status =
+        dinn_train(&call->model, call->backend, call->recipe, call->data, &options);
     if (!call->model)
         return status;
     TRY(dinn_model_save(call->model, call->options[OPTION_OUT]));
+    if (options.checkpoint)
+        unlink(options.checkpoint);
     say(call, "wrote %s\n", call->options[OPTION_OUT]);
     if (status == DINN_OK)
         say(call, "\n%s", dinn_model_summary(call->model));

@@ -82,7 +82,7 @@ static json_t *describe_data(const dinn_data *data) {
 
 dinn_status file_describe(char **json, const char *path) {
     h5_file file = h5_open(path, NULL);
-    bool is_model = h5_has(&file, "/layers");
+    bool is_model = h5_has(&file, "/layers"), is_checkpoint = h5_has(&file, "/checkpoint");
     data_request request = {.settings = &(data_settings){0},
                             .with_targets = h5_has(&file, "/targets")};
     TRY(h5_close(&file));
@@ -90,6 +90,8 @@ dinn_status file_describe(char **json, const char *path) {
     dinn_data *data = NULL;
     TRY(is_model ? model_load(&model, path) : data_load(&data, path, &request));
     json_t *description = is_model ? describe_model(model) : describe_data(data);
+    if (is_model && is_checkpoint)
+        json_object_set_new(description, "kind", json_string("checkpoint"));
     *json = json_dumps(description, JSON_INDENT(2));
     json_decref(description);
     dinn_model_free(model);

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/util.h"
 
-enum { IMAGE_GROWTH = 1 << 20 };
+enum { IMAGE_GROWTH = 1 << 20, CHUNK_NUMBERS = 1 << 16 };
 
 // Releases a handle of any kind when it goes out of scope.
 static void release(const hid_t *id) {
@@ -128,14 +129,32 @@ static double *dense_copy(h5_file *file, arena *scratch, h5_shape shape) {
     return dense;
 }
 
+// HDF5 would make them itself, but with the time in them, and equal runs should give equal files.
+static void make_groups_above(h5_file *file, const char *name) {
+    HANDLE creation = H5Pcreate(H5P_GROUP_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
+        h5_name group;
+        snprintf(group.text, sizeof group.text, "%.*s", (int)(slash - name), name);
+        if (!h5_has(file, group.text))
+            H5Gclose(H5Gcreate2(file->id, group.text, H5P_DEFAULT, creation, H5P_DEFAULT));
+    }
+}
+
 static void write_dense(h5_file *file, const char *name, hid_t type, h5_shape shape,
                         const double *values) {
-    HANDLE links = H5Pcreate(H5P_LINK_CREATE);
+    make_groups_above(file, name);
     HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     HANDLE space = file_space(shape);
-    H5Pset_create_intermediate_group(links, 1);
     H5Pset_obj_track_times(creation, false);
-    HANDLE set = H5Dcreate2(file->id, name, type, space, links, creation, H5P_DEFAULT);
+    // HDF5 checks a chunk's checksum whenever it is read.
+    size_t columns = piece_length(shape.columns, CHUNK_NUMBERS);
+    if (shape.rows && columns) {
+        H5Pset_chunk(creation, shape.rank,
+                     (hsize_t[]){piece_length(shape.rows, CHUNK_NUMBERS / columns), columns});
+        H5Pset_fletcher32(creation);
+    }
+    HANDLE set = H5Dcreate2(file->id, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     check_written(file,
                   H5Dwrite(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
 }

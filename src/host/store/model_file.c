@@ -1,3 +1,5 @@
+#include "store/model_file.h"
+
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,29 +66,32 @@ static void write_list(h5_file *file, const char *name, hid_t type, const double
         h5_write(file, name, type, H5_VECTOR(count), values, 1);
 }
 
-dinn_status model_save(const dinn_model *model, const char *path) {
+void write_model(h5_file *file, const dinn_model *model) {
     const training_record *r = &model->record;
-    h5_file file = h5_create(path);
-    write_network(&file, "", model);
+    write_network(file, "", model);
     for (size_t end = 0; model->seen && end < 2; end++)
-        h5_write(&file, end ? "/input/highest" : "/input/lowest", H5T_IEEE_F64LE,
+        h5_write(file, end ? "/input/highest" : "/input/lowest", H5T_IEEE_F64LE,
                  H5_VECTOR(model->input.count), (const double *)model->seen + end, 2);
     if (model->fits_ranges)
-        h5_write_texts(&file, "/output", "kind", H5_SCALAR, (const char *[]){"ranges"});
+        h5_write_texts(file, "/output", "kind", H5_SCALAR, (const char *[]){"ranges"});
     if (model->optimum.directions)
-        write_optimum(&file, model->optimum);
+        write_optimum(file, model->optimum);
     if (model->band.shape)
-        write_band(&file, model);
-    write_list(&file, "/calibration_rows", H5T_STD_I64LE, r->calibration_rows,
-               r->calibration_count);
-    write_list(&file, "/fingerprints", H5T_STD_U32LE, r->fingerprints, r->fingerprint_count);
+        write_band(file, model);
+    write_list(file, "/calibration_rows", H5T_STD_I64LE, r->calibration_rows, r->calibration_count);
+    write_list(file, "/fingerprints", H5T_STD_U32LE, r->fingerprints, r->fingerprint_count);
     for (size_t i = 0; i < COUNT_OF(record_texts); i++)
-        h5_write_texts(&file, "/", record_texts[i].name, H5_SCALAR,
+        h5_write_texts(file, "/", record_texts[i].name, H5_SCALAR,
                        (const char *const *)((const char *)r + record_texts[i].offset));
     for (size_t c = 0; r->epochs && c < HISTORY_COLUMNS; c++)
-        h5_write(&file, h5_member("/history", history_names[c]).text,
+        h5_write(file, h5_member("/history", history_names[c]).text,
                  c <= HISTORY_EPOCH ? H5T_STD_I64LE : H5T_IEEE_F64LE, H5_VECTOR(r->epochs),
                  r->history[c], 1);
+}
+
+dinn_status model_save(const dinn_model *model, const char *path) {
+    h5_file file = h5_create(path);
+    write_model(&file, model);
     return h5_save(&file);
 }
 

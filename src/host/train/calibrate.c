@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "bounds/band.h"
 #include "train/rows.h"
+#include "train/unwatched.h"
 
 enum {
     SHAPE_UNITS = 32,
@@ -70,7 +71,7 @@ static dinn_status fit_shape(calibration *c) {
     s.l2 = fmin(60 / sqrt((double)rows.rows), 10);
     stepper step;
     TRY(stepper_open(&step, &c->pool, shape, &s, DINN_PRODUCT_FAST, rows));
-    TRY(stepper_run(&step, stream));
+    TRY(run_unwatched(c->run, &step, stream));
     TRY(pool_read_balls(&c->pool, shape->parameters, step.net.parameters));
 
     band_shape *shapes;

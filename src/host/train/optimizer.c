@@ -77,6 +77,16 @@ dinn_status optimizer_begin_epoch(optimizer *o, double rate) {
     return pool_write(o->pool, constant_columns(o, K_DECAY, 1), decay);
 }
 
+void optimizer_carry(carrier *c, optimizer *o, size_t earlier_steps) {
+    carry_tensor(c, "first_moment", o->pool, o->m);
+    carry_tensor(c, "second_moment", o->pool, o->v);
+    carry_tensor(c, "frozen", o->pool, tensor_transposed(constant_columns(o, K_FROZEN, 1)));
+    for (size_t step = 0; !c->saving && step < earlier_steps; step++) {
+        o->beta1_power = next_power(o->beta1_power, o->stage->beta1);
+        o->beta2_power = next_power(o->beta2_power, o->stage->beta2);
+    }
+}
+
 static void update_range(const optimizer *o, size_t group, tensor gradients, size_t first,
                          size_t count) {
     tensor g = tensor_matrix(gradients, first, 1, count);

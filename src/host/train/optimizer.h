@@ -5,6 +5,7 @@
 #include "interval/span.h"
 #include "model/network.h"
 #include "recipe/recipe.h"
+#include "train/carry.h"
 
 typedef struct {
     tensor_pool *pool;
@@ -23,6 +24,9 @@ dinn_status optimizer_open(optimizer *o, tensor_pool *pool, const network *net,
 dinn_status optimizer_begin_epoch(optimizer *o, double rate);
 // `step` holds the step's number within the epoch.
 void optimizer_update(const optimizer *o, tensor gradients, tensor step);
+
+// The moments and flags, in an epoch that has this many steps before it.
+void optimizer_carry(carrier *c, optimizer *o, size_t earlier_steps);
 
 // Once frozen, updates leave the parameters as they are.
 void optimizer_freeze_unless_below(const optimizer *o, tensor loss, tensor limit);

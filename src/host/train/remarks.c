@@ -10,8 +10,8 @@ static void tell(const training_run *run, size_t index, const char *text) {
                               .kind = stage_names[run->recipe->stages[index].kind],
                               .optimizer = "",
                               .remark = text};
-    if (run->callback)
-        run->callback(&progress, run->context);
+    if (run->options.callback)
+        run->options.callback(&progress, run->options.context);
 }
 
 static void phrase(char text[MESSAGE_SIZE], const training_run *run, size_t index,

@@ -6,6 +6,7 @@
 #include "audit/audit.h"
 #include "base/random.h"
 #include "base/util.h"
+#include "train/checkpoint.h"
 
 #define REPORT_SECONDS 0.1
 // A run is blowing up once its loss is this many times its best, and not small either.
@@ -38,8 +39,35 @@ typedef struct {
 static void report(stage *s, bool epoch_done) {
     s->progress.epoch_done = epoch_done;
     s->progress.seconds = seconds_now() - s->start;
-    if (s->run->callback)
-        s->run->callback(&s->progress, s->run->context);
+    if (s->run->options.callback)
+        s->run->options.callback(&s->progress, s->run->options.context);
+}
+
+static void carry_snapshot(carrier *c, stage *s, snapshot *shot, const char *name) {
+    reading *r = &shot->reading;
+    double figures[] = {r->relative_loss, r->score.interval_mse.upper, r->score.mean_width};
+    if (!shot->parameters.buffer)
+        return;
+    carry_tensor(c, h5_member(name, "parameters").text, &s->pool, shot->parameters);
+    carry_count(c, h5_member(name, "epoch").text, &shot->epoch, s->settings->epochs);
+    carry_numbers(c, h5_member(name, "scores").text, figures, COUNT_OF(figures));
+    r->relative_loss = figures[0];
+    r->score.interval_mse.upper = figures[1];
+    r->score.mean_width = figures[2];
+}
+
+// The checkpoint's model has the weights of this moment.
+static void carry_stage(carrier *c, void *state) {
+    stage *s = state;
+    stepper_carry(c, &s->stepper);
+    carry_snapshot(c, s, &s->best, "best");
+    carry_snapshot(c, s, &s->previous, "previous");
+    if (c->saving && c->file->status == DINN_OK) {
+        tensor w = s->stepper.net.parameters;
+        c->parameters = arena_take(c->file->memory, 2 * tensor_count(w), sizeof(double));
+        c->file->status =
+            c->parameters ? pool_read_balls(&s->pool, c->parameters, w) : OUT_OF_MEMORY();
+    }
 }
 
 // A step that is checked gives the same bits as one that is not.
@@ -67,7 +95,9 @@ static dinn_status run_epoch(stage *s, double rate, span *loss, bool *frozen) {
     double start = seconds_now(), reported = start;
     random_permutation(s->order, s->stepper.rows, random_bits(stream, s->progress.epoch));
     TRY(stepper_begin_epoch(&s->stepper, s->order, rate));
-    for (size_t step = 0; step < s->stepper.steps; step++) {
+    size_t steps = s->stepper.steps - s->stepper.step;
+    for (size_t step = 0; step < steps; step++) {
+        TRY(checkpoint_before_step(s->run, carry_stage, s));
         TRY(take_step(s));
         if (seconds_now() - reported > REPORT_SECONDS) {
             report(s, false);
@@ -75,7 +105,7 @@ static dinn_status run_epoch(stage *s, double rate, span *loss, bool *frozen) {
         }
     }
     TRY(stepper_end_epoch(&s->stepper, loss, frozen));
-    s->progress.step_milliseconds = 1e3 * (seconds_now() - start) / (double)s->stepper.steps;
+    s->progress.step_milliseconds = 1e3 * (seconds_now() - start) / (double)steps;
     return DINN_OK;
 }
 
@@ -202,13 +232,35 @@ static dinn_status finish_stage(stage *s) {
     return FAIL(DINN_BLEW_UP, "%s%s", p->ending, advice);
 }
 
-// By the first step every shape has been probed, and a backend can only turn to safer arithmetic.
-static dinn_status record_backend(const training_run *run) {
+// By the first step every shape has been probed, or will be before its use, and a backend can only
+// turn to safer arithmetic. A resumed stage rests on each backend that it has run on.
+static dinn_status record_backend(const training_run *run, bool resumed) {
     dinn_backend_info info = run->backend->info;
     training_record *r = &run->model->record;
-    r->basis = dinn_backend_basis(run->backend, run->recipe->precision, run->recipe->product);
-    KEEP(r->backend, arena_print(&run->model->memory, "%s (%s)", info.name, info.variant));
+    const char *own;
+    if (!resumed || strcmp(r->basis, "probed") != 0)
+        r->basis = dinn_backend_basis(run->backend, run->recipe->precision, run->recipe->product);
+    KEEP(own, arena_print(&run->model->memory, "%s (%s)", info.name, info.variant));
+    if (!resumed)
+        r->backend = own;
+    else if (!strstr(r->backend, own))
+        KEEP(r->backend, arena_print(&run->model->memory, "%s, %s", r->backend, own));
     return DINN_OK;
+}
+
+// A checkpoint is made within an epoch, so the history ends with the judgement before it.
+static dinn_status take_up(stage *s) {
+    const training_record *r = &s->run->model->record;
+    dinn_progress *p = &s->progress;
+    if (r->epochs <= s->stepper.epoch)
+        return BAD_INPUT("%s: its history is cut short", s->run->options.checkpoint);
+    size_t last = r->epochs - 1;
+    p->epoch = s->stepper.epoch;
+    p->step = p->epoch * s->stepper.steps + s->stepper.step;
+    p->earlier_steps = p->step;
+    p->mse = (span){r->history[HISTORY_MSE_LOWER][last], r->history[HISTORY_MSE_UPPER][last]};
+    p->mean_width = r->history[HISTORY_MEAN_WIDTH][last];
+    return record_backend(s->run, true);
 }
 
 static dinn_status extend_history(dinn_model *model, size_t more) {
@@ -222,27 +274,34 @@ static dinn_status extend_history(dinn_model *model, size_t more) {
     return DINN_OK;
 }
 
+static dinn_status review(stage *s, double rate, span loss, bool frozen) {
+    reading now;
+    TRY(watch_read(&now, &s->watch));
+    record(s, rate, loss, now);
+    judge(s, now, frozen);
+    if (!*s->ending)
+        report(s, true);
+    return DINN_OK;
+}
+
 static dinn_status run_epochs(stage *s) {
     TRY(extend_history(s->run->model, s->settings->epochs + 1));
     TRY(open_stage(s));
     if (s->run->recipe->validate_every)
         TRY(audit_open(&s->audit, s->run->backend, SPOT_CHECK_ELEMENTS));
-    double rate = NAN;
+    bool resumed, frozen;
     span loss = {NAN, NAN};
-    bool frozen = false;
-    for (;; s->progress.epoch++) {
-        reading now;
-        TRY(watch_read(&now, &s->watch));
-        if (s->progress.epoch == 0)
-            TRY(record_backend(s->run));
-        record(s, rate, loss, now);
-        judge(s, now, frozen);
-        if (*s->ending)
-            return finish_stage(s);
-        report(s, true);
-        rate = scheduled_rate(s->settings, s->progress.epoch);
+    TRY(checkpoint_restore(&resumed, s->run, carry_stage, s));
+    TRY(resumed ? take_up(s) : review(s, NAN, loss, false));
+    if (!resumed)
+        TRY(record_backend(s->run, false));
+    while (!*s->ending) {
+        double rate = scheduled_rate(s->settings, s->progress.epoch);
         TRY(run_epoch(s, rate, &loss, &frozen));
+        s->progress.epoch++;
+        TRY(review(s, rate, loss, frozen));
     }
+    return finish_stage(s);
 }
 
 dinn_status stage_run(const training_run *run, size_t index, const stage_settings *settings) {

@@ -12,8 +12,8 @@ typedef struct {
     bool ranges;            // whether the targets are observed ranges
     bool held_out;          // whether the watched rows are
     bool held_out_was_seen; // by the model that the run starts from
-    dinn_progress_callback *callback;
-    void *context;
+    dinn_train_options options;
+    struct keeper *keeper; // see checkpoint.h
 } training_run;
 
 // Leaves the parameters that it keeps in the model, also with DINN_BLEW_UP.

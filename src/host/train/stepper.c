@@ -1,6 +1,5 @@
 #include "train/stepper.h"
 
-#include "base/random.h"
 #include "base/util.h"
 #include "model/scaler.h"
 
@@ -113,13 +112,21 @@ static void take_last_step(const void *context) {
     take_step(s, rows_in_step(s, s->steps - 1));
 }
 
+// Counts a step, and gives its rows.
+static size_t advance(stepper *s) {
+    size_t rows = rows_in_step(s, s->step);
+    s->step = (s->step + 1) % s->steps;
+    s->epoch += s->step == 0;
+    return rows;
+}
+
 void stepper_step(stepper *s) {
-    pool_replay(s->pool, rows_in_step(s, s->step++) == s->batch ? &s->full_step : &s->last_step);
+    pool_replay(s->pool, advance(s) == s->batch ? &s->full_step : &s->last_step);
 }
 
 void stepper_step_through(stepper *s, dinn_backend *through) {
     s->net.backend = through;
-    take_step(s, rows_in_step(s, s->step++));
+    take_step(s, advance(s));
     s->net.backend = s->pool->backend;
 }
 
@@ -197,29 +204,25 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, const dinn_model *model,
 }
 
 dinn_status stepper_begin_epoch(stepper *s, const size_t *order, double rate) {
-    span zero = span_point(0);
+    span position = span_point((double)s->step);
     for (size_t i = 0; i < s->rows; i++)
         s->host_order[i + i / s->batch] = span_point((double)order[i]);
     for (size_t next = 1; next <= s->steps; next++)
         s->host_order[next * (s->batch + 1) - 1] = span_point((double)next);
-    s->step = 0;
     pool_write(s->pool, s->order, s->host_order);
-    pool_write(s->pool, s->position, &zero);
-    TRY(pool_write(s->pool, s->epoch_loss, &zero));
+    pool_write(s->pool, s->position, &position);
+    if (s->step == 0)
+        pool_write(s->pool, s->epoch_loss, &(span){0, 0});
     return optimizer_begin_epoch(&s->optimizer, rate);
 }
 
-dinn_status stepper_run(stepper *s, uint64_t stream) {
-    const stage_settings *stage = s->optimizer.stage;
-    size_t *order;
-    TAKE(&s->pool->host, order, s->rows);
-    for (size_t epoch = 0; epoch < stage->epochs; epoch++) {
-        random_permutation(order, s->rows, random_bits(stream, epoch));
-        TRY(stepper_begin_epoch(s, order, scheduled_rate(stage, epoch)));
-        for (size_t step = 0; step < s->steps; step++)
-            stepper_step(s);
-    }
-    return s->pool->backend->ops->finish(s->pool->backend);
+void stepper_carry(carrier *c, void *state) {
+    stepper *s = state;
+    carry_count(c, "epoch", &s->epoch, s->optimizer.stage->epochs - 1);
+    carry_count(c, "step", &s->step, s->steps - 1);
+    carry_tensor(c, "parameters", s->pool, s->net.parameters);
+    carry_tensor(c, "epoch_loss", s->pool, s->epoch_loss);
+    optimizer_carry(c, &s->optimizer, s->epoch * s->steps);
 }
 
 dinn_status stepper_end_epoch(stepper *s, span *loss, bool *frozen) {

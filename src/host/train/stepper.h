@@ -21,7 +21,7 @@ typedef struct {
     bool has_boxes;
     optimizer optimizer;
     size_t rows, batch, steps; // steps per epoch; the last takes the rows that are left
-    size_t step;               // within the epoch, as `position` is on the device
+    size_t epoch, step; // the next; the step is within the epoch, as `position` is on the device
     span *host_order;
     tensor features, targets; // every row, in the network's units
     tensor order, turn,
@@ -38,13 +38,13 @@ typedef struct {
 // Starts from the model's parameters, widened by the stage's weight radius. `s` must not move.
 dinn_status stepper_open(stepper *s, tensor_pool *pool, const dinn_model *model,
                          const stage_settings *stage, dinn_product product, examples data);
-// `order` is a permutation of the rows.
+// `order` is a permutation of the rows. The epoch goes on from s->step.
 dinn_status stepper_begin_epoch(stepper *s, const size_t *order, double rate);
 void stepper_step(stepper *s);
 // The same step, with each call made on a backend that stands in front of the stepper's own.
 void stepper_step_through(stepper *s, dinn_backend *through);
-// Runs all the stage's epochs unwatched, in orders drawn from the stream.
-dinn_status stepper_run(stepper *s, uint64_t stream);
+// A carry_function, for a stepper that is between steps. After it the epoch is begun again.
+void stepper_carry(carrier *c, void *state);
 // Waits for the steps. Gives the mean of their losses, and whether updates have been frozen.
 dinn_status stepper_end_epoch(stepper *s, span *loss, bool *frozen);
 

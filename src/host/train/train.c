@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "bounds/methods.h"
 #include "train/calibrate.h"
+#include "train/checkpoint.h"
 #include "train/fingerprints.h"
 #include "train/memory.h"
 #include "train/rows.h"
@@ -154,12 +155,12 @@ static dinn_status widen_to_ranges(const training_run *run, arena *memory) {
 static dinn_status take_steps(const training_run *run, arena *memory, size_t index) {
     dinn_model *model = run->model;
     stage_settings settings;
-    model->optimum = (model_optimum){0};
     if (run->recipe->stages[index].kind == STAGE_BOUNDS && run->ranges)
         run_remark(
             run, index,
             "takes the targets for observed ranges, and fits their ends; see data.target_kind");
     TRY(tune_stage(&settings, run, index));
+    model->optimum = (model_optimum){0};
     if (settings.kind == STAGE_BOUNDS)
         run_remark(
             run, index, "uses %zu epochs, batch %zu, rate %.3g, l2 %.3g and width weight %.3g",
@@ -182,6 +183,7 @@ static dinn_status add_guarantee(dinn_model *model, bool holds, const char *name
 static dinn_status run_stage(const training_run *run, arena *memory, size_t index) {
     dinn_model *model = run->model;
     stage_kind kind = run->recipe->stages[index].kind;
+    TRY(checkpoint_before_stage(run, index));
     if (index == 0 && kind != STAGE_CALIBRATE)
         TRY(fingerprints_add(model, run->training));
     if (run->recipe->stages[index].patience)
@@ -221,7 +223,8 @@ static dinn_status run_stages(training_run *run, tensor_pool *pool, const dinn_d
     run->ranges = targets_are_ranges(run, data);
     TRY(check_device_memory(run));
     TRY(start_record(run, data, calibrating));
-    for (size_t i = 0; i < recipe->stage_count; i++)
+    TRY(checkpoint_begin(run, recipe->model.from.text));
+    for (size_t i = run->keeper->stage; i < recipe->stage_count; i++)
         TRY(run_stage(run, &pool->host, i));
     // An enclose stage has judged its own widths.
     return summarise(run, !strstr(run->model->record.guarantees, "trajectory"));
@@ -229,7 +232,11 @@ static dinn_status run_stages(training_run *run, tensor_pool *pool, const dinn_d
 
 dinn_status train(training_run *run, const dinn_data *data) {
     tensor_pool pool = {.backend = run->backend};
+    keeper kept = {0};
+    run->keeper = &kept;
     dinn_status status = run_stages(run, &pool, data);
+    checkpoint_end(&kept);
+    run->keeper = NULL;
     pool_free(&pool);
     return status;
 }

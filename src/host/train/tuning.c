@@ -3,7 +3,9 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "bounds/methods.h"
+#include "train/checkpoint.h"
 #include "train/rows.h"
+#include "train/unwatched.h"
 
 enum {
     FOLDS = 5,
@@ -164,27 +166,37 @@ static dinn_status run_fold(losses *found, const tuner *t, tensor_pool *pool, st
     s.epochs = epochs_for(t, &s, rows.rows);
     stepper step;
     TRY(stepper_open(&step, pool, run->model, &s, run->recipe->product, rows));
-    TRY(stepper_run(&step, random_bits(random_bits(run->recipe->seed, RANDOM_FOLDS), fold)));
+    TRY(run_unwatched(run, &step, random_bits(random_bits(run->recipe->seed, RANDOM_FOLDS), fold)));
     TRY(measure_loss(&found->validation, pool, step.net, t->validation[fold], s.fits_ranges));
     TRY(measure_loss(&found->training, pool, step.net, rows, s.fits_ranges));
     return t->parameters ? pool_read_balls(pool, t->parameters, step.net.parameters) : DINN_OK;
 }
 
+static dinn_status measure_fold(losses *own, const tuner *t, stage_settings s, size_t fold) {
+    tensor_pool pool = {.backend = t->run->backend};
+    dinn_status status = run_fold(own, t, &pool, s, fold);
+    pool_free(&pool);
+    TRY(status);
+    arena memory = {0};
+    if (!isfinite(own->training))
+        own->width = INFINITY;
+    else if (t->parameters)
+        status = measure_width(&own->width, &memory, t, t->validation[fold]);
+    arena_free(&memory);
+    return status;
+}
+
 static dinn_status run_trial(losses *found, const tuner *t, stage_settings s, size_t folds) {
     *found = (losses){0};
     for (size_t fold = 0; fold < folds; fold++) {
-        tensor_pool pool = {.backend = t->run->backend};
-        losses own = {0};
-        dinn_status status = run_fold(&own, t, &pool, s, fold);
-        pool_free(&pool);
-        TRY(status);
-        arena memory = {0};
-        if (!isfinite(own.training))
-            own.width = INFINITY;
-        else if (t->parameters)
-            status = measure_width(&own.width, &memory, t, t->validation[fold]);
-        arena_free(&memory);
-        TRY(status);
+        double kept[3] = {0};
+        bool recalled = checkpoint_recall(t->run, kept, COUNT_OF(kept));
+        losses own = {kept[0], kept[1], kept[2]};
+        if (!recalled) {
+            TRY(measure_fold(&own, t, s, fold));
+            TRY(checkpoint_note(t->run, (double[]){own.validation, own.training, own.width},
+                                COUNT_OF(kept)));
+        }
         found->validation += own.validation / (double)folds;
         found->training += own.training / (double)folds;
         found->width += own.width / (double)folds;
