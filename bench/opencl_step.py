@@ -1,7 +1,7 @@
 """Times an `enclose` step on OpenCL beside the CLBlast products inside it.
 
-The tests' layer (tests/opencl/layer.c) reads each kernel's times from the device. A step runs from the start
-of its first kernel to the start of the next step's, so it has the gaps between kernels too.
+The tests' layer (tests/opencl/layer.c) reads each kernel's times from the device. A step runs from
+the start of its first kernel to the start of the next step's, so it has the gaps between them too.
 """
 
 import argparse

@@ -154,8 +154,8 @@ def gradient_search(path, lower, upper, rounds=30):
 
 
 def leave_checkpoint(path, steps, *arguments):
-    """Leaves at `path` the last checkpoint of a run that saves every so many steps, and that goes on
-    from any that is there. The run cannot write its model, so it keeps the checkpoint."""
+    """Leaves at `path` the last checkpoint of a run that saves every so many steps, and that goes
+    on from any that is there. The run cannot write its model, so it keeps the checkpoint."""
     Path("saves").mkdir()
     more = ["--checkpoint", "saves/newest", "--checkpoint-steps", steps, "--out", "/dev/full"]
     if Path(path).exists():

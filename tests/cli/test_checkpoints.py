@@ -35,7 +35,7 @@ RECIPES = {
         "stages=[{kind: bounds, epochs: 12, rate: 0.03}, {kind: settle}, {kind: calibrate}]",
     ),
 }
-# More than half of a run's steps, so that it saves just once. An epoch has 9 steps, and the band 3,000.
+# More than half of a run's steps,  so that it saves just once. An epoch has 9, and the band 3,000.
 LEFT_AFTER = {
     "paper": (91, 99, 100, 179),
     "stopping": (90, 91, 116),
