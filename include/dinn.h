@@ -267,7 +267,8 @@ typedef struct {
     const char *const *names;
     const double *mid;           // the midpoint weights' output at the inputs' midpoints
     const dinn_interval *bounds; // the enclosure
-    // Per row: "ok", "unbounded", "missing COLUMN" or "outside the training range of COLUMN".
+    // Per row: "ok", "unbounded", "missing COLUMN", "assumed the range of COLUMN" or "outside the
+    // training range of COLUMN".
     const char *const *status;
     const char *method;
     const double

@@ -133,9 +133,12 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("nextafter(x, -INFINITY)", "x"),
         ("nextafter(x, INFINITY)", "x"),
     ],
-    ("decimal", "host/recipe/data_section.c"): [
-        ("span_point(100)).upper", "span_point(100)).lower"),
-        (": value.upper;", ": value.lower;"),
+    ("decimal", "host/recipe/uncertainty_section.c"): [
+        ("span_point(units[u].per))).upper", "span_point(units[u].per))).lower"),
+    ],
+    ("cli_uncertainty", "host/data/uncertainty.c"): [
+        ("radius.upper}", "radius.lower}"),
+        ("rule->since)) + 1", "rule->since))"),
     ],
     ("trajectory", "formulas/activations.h"): [
         ("below(lit(0), z.lo)", "at_most(lit(0), z.lo)"),

@@ -74,10 +74,13 @@ function(add_cli_test name)
 endfunction()
 
 # These see no card: that folder lists no OpenCL driver.
-foreach(name training checkpoints prediction stages methods tables recipes files commands validate cuda gpu_check bundle
+foreach(name training checkpoints prediction stages methods tables uncertainty recipes files commands validate cuda gpu_check bundle
              air_quality paper)
   add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 endforeach()
+# The longest start first, also in a new build folder.
+set_tests_properties(cli_cuda PROPERTIES COST 40)
+set_tests_properties(cli_stages cli_validate PROPERTIES COST 30)
 set_tests_properties(cli_paper PROPERTIES RUN_SERIAL ON TIMEOUT 3600)
 
 if(DINN_HAS_OPENCL)

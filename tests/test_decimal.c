@@ -89,10 +89,10 @@ static void tolerances_are_rounded_up(void **state) {
     dinn_recipe *recipe;
     REQUIRE_OK(dinn_recipe_read(&recipe, NULL, &setting, 1));
     const uncertainty_rule *rules = recipe->data.rules;
-    assert_true(rules[0].offset == exactly("0.3").upper && rules[0].relative == 0);
-    assert_true(rules[1].relative == exactly("0.03").upper && rules[1].offset == 0);
-    assert_true(rules[2].relative == exactly("0.3").upper);
-    assert_true(rules[3].relative == exactly("0.03").upper);
+    assert_true(rules[0].above.offset == exactly("0.3").upper && rules[0].above.relative == 0);
+    assert_true(rules[1].above.relative == exactly("0.03").upper && rules[1].above.offset == 0);
+    assert_true(rules[2].above.relative == exactly("0.3").upper);
+    assert_true(rules[3].above.relative == exactly("0.03").upper);
     dinn_recipe_free(recipe);
     mpfr_free_cache();
 }

@@ -205,3 +205,18 @@ def check_move_between_backends(*backends):
     with h5py.File("m.h5") as file:
         assert [name.split()[0] for name in file.attrs["backend"].split(", ")] == list(backends)
         return file.attrs["basis"]
+
+
+def prepare(text, *options):
+    Path("t.csv").write_bytes(text.encode())
+    log = dinn("prepare", "--data", "t.csv", *options, "--out", "d.h5").stderr
+    return arrays("d.h5"), log
+
+
+def radii(data, group="features"):
+    return (data[f"{group}/upper"] - data[f"{group}/lower"]) / 2
+
+
+def feature_names(path="d.h5"):
+    with h5py.File(path) as file:
+        return list(file["features"].attrs["names"])

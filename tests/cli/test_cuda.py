@@ -303,7 +303,7 @@ def test_too_little_memory_is_reported_first_with_a_batch_that_fits(card):
 
 
 def validation(variant, code=0):
-    command = ["validate", "--variant", variant, "--quick", "--json"]
+    command = ["validate", "--backend", "cuda", "--variant", variant, "--quick", "--json"]
     (report,) = json.loads(dinn(*command, code=code).stdout)
     return report
 

@@ -53,7 +53,7 @@ def test_bad_recipes(rest, naming):
         ("stages.1.optimiser=sgd", ["setting stages.1.optimiser", "optimizer"]),
         ("model.hidden=[1,", ["model.hidden", "YAML"]),
         ("model.hidden=&a [*a]", ["nests"]),
-        ("data.date=", ["pump.csv:2", "column 1 (date)"]),
+        ("data.date=", ["no dates were read", "data.date"]),
     ],
 )
 def test_bad_settings(setting, naming):

@@ -35,6 +35,6 @@ foreach(case card_32 card_64 processor_32)
                      OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_GLOBAL_MEM_SIZE=2097152
                      OCLGRIND_NUM_THREADS=1 XDG_CACHE_HOME=${caches}/oclgrind ${layer}
                      DINN_LAYER_TYPE=${CMAKE_MATCH_1})
-  set_tests_properties(opencl_oclgrind_${case} PROPERTIES FAIL_REGULAR_EXPRESSION
+  set_tests_properties(opencl_oclgrind_${case} PROPERTIES COST 30 FAIL_REGULAR_EXPRESSION
                        "\tKernel: |\tEntity: |runtime error detected|OCLGRIND FATAL")
 endforeach()

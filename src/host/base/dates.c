@@ -17,10 +17,32 @@ static bool read_fields(int values[3], int digits[3], const char *text) {
     return *text == '\0' || *text == ' ' || *text == 'T';
 }
 
+static bool settle_day(date *result, int year, int month, int day) {
+    struct tm calendar = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    *result = (date){(long)(timegm(&calendar) / 86400), month};
+    return calendar.tm_mon == month - 1 && calendar.tm_mday == day; // timegm carries what overflows
+}
+
+// With the month's English name, or as eight digits. %Y would also take a year of two digits.
+static bool read_other_spelling(date *result, const char *text) {
+    static const char *const formats[] = {"%d-%b-%Y",      "%d %b %Y", "%d/%b/%Y", "%d%b%Y",
+                                          "%b %d, %Y",     "%b %d %Y", "%Y-%b-%d", "%a, %d %b %Y",
+                                          "%a, %b %d, %Y", "%d-%b-%y", "%d %b %y", "%Y%m%d"};
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        struct tm t = {0};
+        const char *end = strptime(text, formats[i], &t);
+        bool whole = end && (!*end || *end == ' ' || *end == 'T') &&
+                     (strchr(formats[i], 'b') || end == text + 8);
+        if (whole && t.tm_year >= 1000 - 1900)
+            return settle_day(result, t.tm_year + 1900, t.tm_mon + 1, t.tm_mday);
+    }
+    return false;
+}
+
 bool date_read(date *result, const char *text, date_order order) {
     int values[3], digits[3];
     if (!read_fields(values, digits, text))
-        return false;
+        return read_other_spelling(result, text);
     int year = values[0], month = values[1], day = values[2];
     if (digits[0] != 4) {
         // 04-03-10 could as well have its year first.
@@ -31,9 +53,7 @@ bool date_read(date *result, const char *text, date_order order) {
         month = values[order == DATES_DAY_FIRST ? 1 : 0];
         day = values[order == DATES_DAY_FIRST ? 0 : 1];
     }
-    struct tm calendar = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *result = (date){(long)(timegm(&calendar) / 86400), month};
-    return calendar.tm_mon == month - 1 && calendar.tm_mday == day; // timegm carries what overflows
+    return settle_day(result, year, month, day);
 }
 
 // 1 January 1970 was a Thursday. The large multiple of 7 keeps the dividend positive.

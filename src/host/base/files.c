@@ -10,7 +10,9 @@
 static dinn_status keep_text(char **text, size_t *size, arena *memory, const char *path,
                              const char *bytes, size_t count) {
     if (count > 0 && bytes[count - 1] == '\0')
-        return BAD_INPUT("%s: not UTF-8 text (a workbook, or UTF-16?); save it as UTF-8", path);
+        return BAD_INPUT("%s: not UTF-8 text; if it is a workbook, save as CSV, and if it is "
+                         "UTF-16, save as UTF-8",
+                         path);
     size_t mark = count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     *size = count - mark;
     TAKE(memory, *text, *size + 1);

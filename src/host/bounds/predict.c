@@ -76,17 +76,22 @@ static const char *unseen_feature(const dinn_model *model, const span *row) {
 static dinn_status row_status(const char **status, const prediction_job *job, const span *bounds,
                               size_t row) {
     const dinn_model *model = job->p.model;
-    const char *missing = data_missing_column(job->data, row), *unseen = NULL;
+    const char *missing = data_missing_column(job->data, row);
+    const char *assumed = job->data->assumed ? job->data->assumed[row] : NULL;
     *status = "ok";
     for (size_t t = 0; t < model->output.count; t++)
         *status =
             isfinite(span_magnitude(bounds[row * model->output.count + t])) ? *status : "unbounded";
+    const char *format = missing   ? "missing %s"
+                         : assumed ? "assumed the range of %s"
+                                   : "outside the training range of %s";
+    const char *column = missing;
     if (!missing && strcmp(*status, "ok") == 0)
-        unseen = unseen_feature(model, job->data->features.values + row * model->input.count);
-    if (missing || unseen)
-        KEEP(*status, arena_print(&job->store->memory,
-                                  missing ? "missing %s" : "outside the training range of %s",
-                                  missing ? missing : unseen));
+        column = assumed
+                     ? assumed
+                     : unseen_feature(model, job->data->features.values + row * model->input.count);
+    if (column)
+        KEEP(*status, arena_print(&job->store->memory, format, column));
     return DINN_OK;
 }
 

@@ -85,7 +85,8 @@ dinn_status run_predict(invocation *call) {
     for (size_t row = 0; row < p->rows; row++) {
         bool unseen = strncmp(p->status[row], "outside", strlen("outside")) == 0;
         outside += unseen;
-        bounded += unseen || strcmp(p->status[row], "ok") == 0;
+        bounded += unseen || strncmp(p->status[row], "assumed", strlen("assumed")) == 0 ||
+                   strcmp(p->status[row], "ok") == 0;
     }
     TRY(dinn_prediction_save(p, call->options[OPTION_OUT]));
     say(call, "bounded %zu of %zu rows%s\n", bounded, p->rows,

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CATEGORIES = 1000 };
-
 static int by_text(const void *a, const void *b) {
     return strcmp(((const recipe_name *)a)->text, ((const recipe_name *)b)->text);
 }
@@ -39,7 +37,7 @@ dinn_status categories_number(double *numbers, const table *t, size_t column) {
 }
 
 dinn_status categories_list(name_list *features, arena *memory, const table *t, size_t column,
-                            const data_settings *settings) {
+                            const char *name, const data_settings *settings) {
     double *numbers, next = 0;
     size_t first = features->count;
     TAKE(memory, numbers, t->rows);
@@ -55,12 +53,12 @@ dinn_status categories_list(name_list *features, arena *memory, const table *t, 
                             MOST_CATEGORIES);
         if (cells_is_missing_word(settings, label))
             continue;
-        recipe_name *name = &features->items[features->count++];
-        name->place = "data.categorical";
-        KEEP(name->text, arena_print(memory, "%s=%s", t->header[column], label));
+        recipe_name *feature = &features->items[features->count++];
+        feature->place = "data.categorical";
+        KEEP(feature->text, arena_print(memory, "%s=%s", name, label));
     }
     if (features->count == first)
-        return BAD_INPUT("%s: the categorical column '%s' is empty", t->path, t->header[column]);
+        return BAD_INPUT("%s: the categorical column '%s' is empty", t->path, name);
     qsort(features->items + first, features->count - first, sizeof *features->items, by_text);
     return DINN_OK;
 }

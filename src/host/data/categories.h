@@ -5,14 +5,16 @@
 #include "data/cells.h"
 #include "interval/decimal.h"
 
+enum { MOST_CATEGORIES = 1000 };
+
 // A cell's label. 2.0 is the label 2, which is written to `spelling`.
 const char *categories_label(char spelling[DECIMAL_TEXT_SIZE], const table *t, size_t row,
                              size_t column);
 
 // Adds a feature COLUMN=LABEL for each of the column's labels, in sorted order. `features` must
-// have room for one for each row.
+// have room for MOST_CATEGORIES more.
 dinn_status categories_list(name_list *features, arena *memory, const table *t, size_t column,
-                            const data_settings *settings);
+                            const char *name, const data_settings *settings);
 // Numbers each row's label, from 0, in order of first appearance.
 dinn_status categories_number(double *numbers, const table *t, size_t column);
 

@@ -12,12 +12,20 @@ dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
                        const data_settings *settings) {
     *cells = (cell_reader){.t = t, .settings = settings};
     TAKE(memory, cells->columns, t->columns);
+    TAKE(memory, cells->extremes, t->columns);
+    for (size_t c = 0; c < t->columns; c++)
+        cells->extremes[c][0] = cells->extremes[c][1] = (column_extreme){INFINITY, INFINITY};
     TAKE(memory, cells->sentinels, settings->missing.count);
     for (size_t i = 0; i < settings->missing.count; i++) {
         if (!decimal_read(&cells->sentinels[i], settings->missing.items[i].text))
             cells->sentinels[i] = MISSING_SPAN;
     }
     return DINN_OK;
+}
+
+bool cells_is_number(const char *text) {
+    span ignored;
+    return decimal_read(&ignored, text);
 }
 
 bool cells_is_missing_word(const data_settings *settings, const char *text) {
@@ -57,12 +65,38 @@ static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, cons
                         "'%s' and '%s' on line %zu have different decimal marks; save the table "
                         "with one mark and no thousands separators",
                         text, table_cell(t, cells->mark_row, cells->mark_column),
-                        t->lines[cells->mark_row]);
+                        t->records[cells->mark_row].line);
     }
     evidence->marked_row = evidence->marked ? evidence->marked_row : row;
     evidence->marked = true;
     evidence->certain = evidence->certain || !could_be_thousands(text, mark);
     return DINN_OK;
+}
+
+static void note_extreme(column_extreme *e, double x) {
+    if (x < e->first)
+        *e = (column_extreme){x, e->first, 1};
+    else if (x == e->first)
+        e->count++;
+    else if (x < e->second)
+        e->second = x;
+}
+
+// A round number or a run of nines, at one end. It is further from the rest than they spread, or is
+// the only one below zero.
+double cells_sentinel(const cell_reader *cells, size_t column) {
+    const column_extreme *ends = cells->extremes[column];
+    for (size_t i = 0; i < 2; i++) {
+        column_extreme e = ends[i];
+        double size = fabs(e.first), spread = -ends[1 - i].first - e.second;
+        double power = pow(10, floor(log10(size)));
+        bool nines = floor(size) + 1 == 10 * power, round = fmod(size, power) == 0 && e.count > 1;
+        bool apart = e.second - e.first > (nines ? 1 : 3) * spread ||
+                     (i == 0 && e.first < 0 && e.second >= 0);
+        if (size >= 99 && (nines || (round && i == 0)) && spread > 0 && apart)
+            return i ? -e.first : e.first;
+    }
+    return NAN;
 }
 
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column) {
@@ -81,7 +115,11 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
         if (value->lower == cells->sentinels[i].lower && value->upper == cells->sentinels[i].upper)
             *value = MISSING_SPAN;
     }
-    return isnan(value->lower) ? DINN_OK : note_mark(cells, row, column, text);
+    if (isnan(value->lower))
+        return DINN_OK;
+    note_extreme(&cells->extremes[column][0], value->lower);
+    note_extreme(&cells->extremes[column][1], -value->upper);
+    return note_mark(cells, row, column, text);
 }
 
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.

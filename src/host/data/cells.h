@@ -13,22 +13,32 @@ typedef struct {
     bool hundreds;        // one has three digits and no mark, as it would below such thousands
 } mark_evidence;
 
+// The least of a column's numbers, or of their negatives.
+typedef struct {
+    double first, second; // `second` is the least that differs
+    size_t count;         // of the first
+} column_extreme;
+
 typedef struct {
     const table *t;
     const data_settings *settings;
     span *sentinels; // the recipe's missing values as numbers; NaN for those that are text
     char mark;       // the decimal mark met so far, or 0
     mark_evidence *columns;
+    column_extreme (*extremes)[2];
     size_t mark_row, mark_column; // where it was first met
 } cell_reader;
 
 dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
                        const data_settings *settings);
+bool cells_is_number(const char *text);
 bool cells_is_missing_word(const data_settings *settings, const char *text);
 // A missing cell gives MISSING_SPAN.
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);
 // Fails if the marks in a column may well separate thousands.
 dinn_status cells_check_marks(const cell_reader *cells);
+// A number that the column has and that looks like a mark for a missing value, or NaN.
+double cells_sentinel(const cell_reader *cells, size_t column);
 // A missing date has month 0. `order` comes in as the tie-break, and goes out as what was used.
 dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column);
 

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "data/categories.h"
 
 enum { LISTED_NAMES_SIZE = 400 };
@@ -11,108 +12,130 @@ typedef struct {
     const table *t;
     const data_request *request;
     arena *memory;
+    column_plan *plan;
 } planner;
 
-// Whether `text` is `name` followed by `suffix`.
-static bool is_named(const char *text, const char *name, const char *suffix) {
-    size_t length = strlen(name);
-    return strncmp(text, name, length) == 0 && strcmp(text + length, suffix) == 0;
-}
-
-static dinn_status find(size_t *column, const table *t, const char *name, const char *suffix) {
+// By its own name, or as that end of a quantity.
+static dinn_status find(size_t *column, const planner *p, const char *name, column_end end) {
     *column = NO_COLUMN;
-    for (size_t c = 0; c < t->columns; c++) {
-        if (!is_named(t->header[c], name, suffix))
+    for (size_t c = 0; c < p->t->columns; c++) {
+        heading h = p->plan->headings[c];
+        if (end ? h.end != end || strcmp(h.quantity, name) != 0 : strcmp(h.name, name) != 0)
             continue;
         if (*column != NO_COLUMN)
-            return BAD_INPUT("%s:%zu: columns %zu and %zu are both named '%s'", t->path,
-                             t->header_line, *column + 1, c + 1, t->header[c]);
+            return BAD_INPUT("%s:%zu: columns %zu and %zu are both named '%s'", p->t->path,
+                             p->t->header_line, *column + 1, c + 1, name);
         *column = c;
     }
     return DINN_OK;
 }
 
+static const char *separator_name(char separator) {
+    return separator == '\t'  ? "tabs"
+           : separator == ';' ? "semicolons"
+           : separator == ',' ? "commas"
+                              : "blanks";
+}
+
 static dinn_status not_found(const planner *p, recipe_name name) {
     const table *t = p->t;
-    const char *names = "";
-    for (size_t c = 0; c < t->columns && strlen(names) < LISTED_NAMES_SIZE; c++)
-        KEEP(names, arena_print(p->memory, "%s%s'%.80s'", names, c ? ", " : "", t->header[c]));
-    return BAD_INPUT("%s:%zu: no column '%s' (wanted by %s); the first row, taken as the header "
-                     "and split at '%s', has %s%s",
-                     t->path, t->header_line, name.text, name.place,
-                     t->separator == '\t'  ? "tabs"
-                     : t->separator == ';' ? ";"
-                                           : ",",
-                     names, strlen(names) < LISTED_NAMES_SIZE ? "" : ", ...");
+    if (!t->has_header)
+        return BAD_INPUT(
+            "%s:%zu: no column '%s' (wanted by %s); the table seems to have no header, so "
+            "its columns are column_1 to column_%zu; if it has, give its line in data.header",
+            t->path, t->header_line, name.text, name.place, t->columns);
+    const char *listed = "", **names;
+    TAKE(p->memory, names, t->columns);
+    for (size_t c = 0; c < t->columns; c++) {
+        names[c] = p->plan->headings[c].quantity;
+        if (strlen(listed) < LISTED_NAMES_SIZE)
+            KEEP(listed, arena_print(p->memory, "%s%s'%.80s'", listed, c ? ", " : "",
+                                     p->plan->headings[c].name));
+    }
+    return BAD_INPUT(
+        "%s:%zu: no column '%s' (wanted by %s); this line, taken as the header and split "
+        "at %s, has %s%s%s",
+        t->path, t->header_line, name.text, name.place, separator_name(t->separator), listed,
+        strlen(listed) < LISTED_NAMES_SIZE ? "" : ", ...",
+        suggest(name.text, names, t->columns).text);
 }
 
-static dinn_status locate(column_source *source, const planner *p, recipe_name name) {
-    *source = (column_source){name.text, NO_COLUMN, NO_COLUMN};
-    name_list categorical = p->request->settings->categorical;
-    for (const recipe_name *c = categorical.items; c < categorical.items + categorical.count; c++) {
-        size_t length = strlen(c->text);
-        if (strncmp(name.text, c->text, length) != 0 || name.text[length] != '=')
-            continue;
-        TRY(find(&source->lower, p->t, c->text, ""));
-        source->upper = source->lower;
-        source->label = name.text + length + 1;
-        return source->lower == NO_COLUMN ? not_found(p, *c) : DINN_OK;
+static dinn_status require(size_t *column, const planner *p, recipe_name name) {
+    TRY(find(column, p, name.text, NO_END));
+    return *column == NO_COLUMN ? not_found(p, name) : DINN_OK;
+}
+
+// An end that is missing must not leave the quantity to a column of readings.
+static dinn_status check_no_lone_end(const planner *p, const char *name) {
+    const data_settings *settings = p->request->settings;
+    size_t ends[2];
+    for (const uncertainty_rule *r = settings->rules; r < settings->rules + settings->rule_count;
+         r++) {
+        for (size_t i = 0; i < 2 && r->ends[0].text && name_list_has(r->columns, name); i++)
+            TRY(require(&ends[i], p, r->ends[i]));
     }
-    if (p->request->settings->interval_columns) {
-        TRY(find(&source->lower, p->t, name.text, "_lower"));
-        TRY(find(&source->upper, p->t, name.text, "_upper"));
+    for (size_t i = 0; i < 2; i++) {
+        const char *whole;
+        KEEP(whole, arena_print(p->memory, "%s_%s", name, i ? "upper" : "lower"));
+        TRY(find(&ends[i], p, whole, NO_END));
     }
-    if ((source->lower == NO_COLUMN) != (source->upper == NO_COLUMN))
+    if (settings->interval_columns && (ends[0] == NO_COLUMN) != (ends[1] == NO_COLUMN))
         return BAD_INPUT("%s:%zu: only one of the columns '%s_lower' and '%s_upper' is there; add "
                          "the other, or set data.interval_columns to false",
-                         p->t->path, p->t->header_line, name.text, name.text);
-    if (source->lower == NO_COLUMN) {
-        TRY(find(&source->lower, p->t, name.text, ""));
-        source->upper = source->lower;
-    }
-    return source->lower == NO_COLUMN ? not_found(p, name) : DINN_OK;
-}
-
-// What a column gives: X for either of the pair X_lower and X_upper, and otherwise its own name.
-static dinn_status quantity_of(const char **name, const planner *p, size_t column) {
-    static const char *const suffixes[] = {"_lower", "_upper"};
-    *name = p->t->header[column];
-    size_t length = strlen(*name), suffix = strlen(suffixes[0]);
-    if (!p->request->settings->interval_columns || length <= suffix)
-        return DINN_OK;
-    for (size_t i = 0; i < 2; i++) {
-        if (strcmp(*name + length - suffix, suffixes[i]) != 0)
-            continue;
-        const char *stem;
-        size_t partner;
-        KEEP(stem, arena_print(p->memory, "%.*s", (int)(length - suffix), *name));
-        TRY(find(&partner, p->t, stem, suffixes[1 - i]));
-        *name = partner == NO_COLUMN ? *name : stem;
-        break;
-    }
+                         p->t->path, p->t->header_line, name, name);
     return DINN_OK;
 }
 
-// Every named column that has no other use.
-static dinn_status default_features(name_list *features, const planner *p,
-                                    const column_plan *plan) {
-    name_list ignore = p->request->settings->ignore;
-    for (size_t i = 0; i < ignore.count; i++) {
-        size_t whole, end;
-        TRY(find(&whole, p->t, ignore.items[i].text, ""));
-        TRY(find(&end, p->t, ignore.items[i].text, "_lower"));
-        if (whole == NO_COLUMN && end == NO_COLUMN)
-            return not_found(p, ignore.items[i]);
+// A name that no column has may be COLUMN=LABEL.
+static dinn_status locate(column_source *source, const planner *p, recipe_name name) {
+    *source = (column_source){name.text};
+    TRY(find(&source->lower, p, name.text, LOWER_END));
+    TRY(find(&source->upper, p, name.text, UPPER_END));
+    if (source->lower != NO_COLUMN && source->upper != NO_COLUMN)
+        return DINN_OK;
+    TRY(check_no_lone_end(p, name.text));
+    TRY(find(&source->lower, p, name.text, NO_END));
+    recipe_name column = name;
+    for (const char *sign = name.text; source->lower == NO_COLUMN && (sign = strchr(sign, '='));) {
+        KEEP(column.text, arena_print(p->memory, "%.*s", (int)(sign - name.text), name.text));
+        TRY(find(&source->lower, p, column.text, NO_END));
+        source->label = ++sign;
+    }
+    source->upper = source->lower;
+    return source->lower == NO_COLUMN ? not_found(p, column) : DINN_OK;
+}
+
+static bool gives_a_radius(const data_settings *settings, const char *name) {
+    for (const uncertainty_rule *r = settings->rules; r < settings->rules + settings->rule_count;
+         r++) {
+        if (r->radius.text && strcmp(r->radius.text, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+// Every named column that has no other use, and holds numbers or labels.
+static dinn_status default_features(name_list *features, const planner *p) {
+    const data_settings *settings = p->request->settings;
+    column_plan *plan = p->plan;
+    for (size_t i = 0; i < settings->ignore.count; i++) {
+        size_t column;
+        TRY(find(&column, p, settings->ignore.items[i].text, LOWER_END));
+        if (column == NO_COLUMN)
+            TRY(require(&column, p, settings->ignore.items[i]));
     }
     TAKE(p->memory, features->items, p->t->columns);
     for (size_t c = 0; c < p->t->columns; c++) {
-        const char *name;
-        TRY(quantity_of(&name, p, c));
-        bool groups = c == plan->group && !name_list_has(p->request->settings->categorical, name);
-        bool ignored = name_list_has(ignore, name) || name_list_has(ignore, p->t->header[c]);
-        if (*name && c != plan->date && !groups && !ignored &&
-            !name_list_has(p->request->targets, name) && !name_list_has(*features, name))
-            features->items[features->count++] = (recipe_name){name, "the header"};
+        heading h = plan->headings[c];
+        bool labels = name_list_has(settings->categorical, h.quantity);
+        if (!*h.name || c == plan->date || (c == plan->group && !labels) ||
+            name_list_has(settings->ignore, h.quantity) || gives_a_radius(settings, h.name) ||
+            name_list_has(p->request->targets, h.quantity) || name_list_has(*features, h.quantity))
+            continue;
+        if (!labels && !h.end)
+            TRY(kind_of_column(&plan->kinds[c], p->memory, p->t, c, h.name, settings));
+        if (plan->kinds[c] <= HOLDS_LABELS)
+            features->items[features->count++] = (recipe_name){h.quantity, "the header"};
     }
     if (features->count == 0)
         return BAD_INPUT("%s:%zu: no column is left to be a feature", p->t->path,
@@ -120,32 +143,34 @@ static dinn_status default_features(name_list *features, const planner *p,
     return DINN_OK;
 }
 
-// Puts its categories in the place of each categorical column.
+// Puts its categories in the place of each column of labels.
 static dinn_status expand_categories(name_list *features, const planner *p) {
     const data_settings *settings = p->request->settings;
     name_list given = *features;
+    size_t expanding = settings->categorical.count, column;
     for (size_t i = 0; i < settings->categorical.count; i++) {
         recipe_name name = settings->categorical.items[i];
+        TRY(require(&column, p, name));
         if (!name_list_has(given, name.text))
             return BAD_INPUT("%s: '%s' is not a feature of %s", name.place, name.text, p->t->path);
     }
+    for (size_t c = 0; c < p->t->columns; c++)
+        expanding += p->plan->kinds[c] == HOLDS_LABELS;
     features->count = 0;
-    TAKE(p->memory, features->items, given.count + settings->categorical.count * p->t->rows);
+    TAKE(p->memory, features->items, given.count + expanding * MOST_CATEGORIES);
     for (const recipe_name *name = given.items; name < given.items + given.count; name++) {
-        size_t column;
-        if (!name_list_has(settings->categorical, name->text)) {
+        TRY(find(&column, p, name->text, NO_END));
+        if (name_list_has(settings->categorical, name->text) ||
+            (column != NO_COLUMN && p->plan->kinds[column] == HOLDS_LABELS))
+            TRY(categories_list(features, p->memory, p->t, column, name->text, settings));
+        else
             features->items[features->count++] = *name;
-            continue;
-        }
-        TRY(find(&column, p->t, name->text, ""));
-        if (column == NO_COLUMN)
-            return not_found(p, *name);
-        TRY(categories_list(features, p->memory, p->t, column, settings));
     }
     return DINN_OK;
 }
 
-static dinn_status add_source(column_plan *plan, size_t index, const planner *p, recipe_name name) {
+static dinn_status add_source(const planner *p, size_t index, recipe_name name) {
+    column_plan *plan = p->plan;
     TRY(locate(&plan->sources[index], p, name));
     for (size_t i = 0; i < index; i++) {
         if (strcmp(plan->sources[i].name, name.text) == 0)
@@ -161,22 +186,60 @@ static dinn_status add_source(column_plan *plan, size_t index, const planner *p,
 }
 
 // A misspelt name in a rule would otherwise leave a column with the wrong uncertainty.
-static dinn_status check_rule_columns(const data_settings *settings, name_list features,
-                                      name_list targets) {
-    for (size_t r = 0; r < settings->rule_count; r++) {
-        for (size_t i = 0; i < settings->rules[r].columns.count; i++) {
-            recipe_name name = settings->rules[r].columns.items[i];
-            if (!name_list_has(features, name.text) && !name_list_has(targets, name.text))
-                return BAD_INPUT("%s: '%s' is not a feature or a target", name.place, name.text);
-        }
+static dinn_status check_named(const planner *p, name_list columns, name_list features) {
+    const char **names;
+    name_list targets = p->request->targets;
+    TAKE(p->memory, names, features.count + targets.count);
+    for (size_t i = 0; i < features.count + targets.count; i++)
+        names[i] =
+            i < features.count ? features.items[i].text : targets.items[i - features.count].text;
+    for (const recipe_name *name = columns.items; name < columns.items + columns.count; name++) {
+        if (!name_list_has(features, name->text) && !name_list_has(targets, name->text))
+            return BAD_INPUT("%s: '%s' is not a feature or a target%s", name->place, name->text,
+                             suggest(name->text, names, features.count + targets.count).text);
     }
     return DINN_OK;
 }
 
+// A rule for targets alone needs none of its columns where those are not read.
+static dinn_status plan_rules(const planner *p, name_list features) {
+    const data_settings *settings = p->request->settings;
+    TAKE(p->memory, p->plan->rules, settings->rule_count);
+    for (size_t r = 0; r < settings->rule_count; r++) {
+        const uncertainty_rule *rule = &settings->rules[r];
+        rule_columns *columns = &p->plan->rules[r];
+        bool needed = p->request->with_targets || rule->columns.count == 0;
+        for (size_t i = 0; i < rule->columns.count; i++)
+            needed = needed || name_list_has(features, rule->columns.items[i].text);
+        TRY(check_named(p, rule->columns, features));
+        *columns = (rule_columns){NO_COLUMN, NO_COLUMN};
+        if (needed && rule->radius.text)
+            TRY(require(&columns->radius, p, rule->radius));
+        if (needed && rule->where.column.text)
+            TRY(require(&columns->where, p, rule->where.column));
+    }
+    for (size_t i = 0; i < settings->limit_count; i++)
+        TRY(check_named(p, settings->limits[i].columns, features));
+    return DINN_OK;
+}
+
+static dinn_status plan_date_and_group(const planner *p) {
+    const data_request *request = p->request;
+    const data_settings *settings = request->settings;
+    bool needs_dates = request->with_targets;
+    for (size_t r = 0; r < settings->rule_count; r++)
+        needs_dates = needs_dates || settings->rules[r].dated || settings->rules[r].drifts;
+    if (settings->group.text && request->for_training)
+        TRY(require(&p->plan->group, p, settings->group));
+    if (settings->date.text && request->for_training)
+        return require(&p->plan->date, p, settings->date);
+    return settings->date.text && needs_dates ? find(&p->plan->date, p, settings->date.text, NO_END)
+                                              : DINN_OK;
+}
+
 dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
-                         const data_request *request) {
-    planner p = {t, request, memory};
-    recipe_name date_name = request->settings->date;
+                         const data_request *request, name_list wanted) {
+    planner p = {t, request, memory, plan};
     name_list features = request->features, targets = request->targets;
     if (request->with_targets && targets.count == 0)
         return BAD_INPUT("%s: no target; name its column with --target or in data.targets",
@@ -184,18 +247,9 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
     *plan = (column_plan){.targets = request->with_targets ? targets.count : 0,
                           .date = NO_COLUMN,
                           .group = NO_COLUMN};
-    recipe_name group = request->settings->group;
-    if (group.text && request->for_training)
-        TRY(find(&plan->group, t, group.text, ""));
-    if (group.text && request->for_training && plan->group == NO_COLUMN)
-        return not_found(&p, group);
-    bool needs_dates = request->with_targets;
-    for (size_t r = 0; r < request->settings->rule_count; r++)
-        needs_dates = needs_dates || request->settings->rules[r].dated;
-    if (date_name.text && needs_dates)
-        TRY(find(&plan->date, t, date_name.text, ""));
-    if (date_name.text && plan->date == NO_COLUMN && request->for_training)
-        return not_found(&p, date_name);
+    TRY(headings_read(&plan->headings, memory, t, request->settings, wanted));
+    TAKE(memory, plan->kinds, t->columns);
+    TRY(plan_date_and_group(&p));
     for (size_t i = 0; i < request->settings->ignore.count; i++) {
         recipe_name name = request->settings->ignore.items[i];
         if (name_list_has(features, name.text) || name_list_has(targets, name.text))
@@ -203,13 +257,13 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
                              name.text);
     }
     if (features.count == 0)
-        TRY(default_features(&features, &p, plan));
+        TRY(default_features(&features, &p));
     if (request->for_training)
         TRY(expand_categories(&features, &p));
     plan->features = features.count;
     TAKE(memory, plan->sources, plan->features + plan->targets);
     for (size_t i = 0; i < plan->features + plan->targets; i++)
-        TRY(add_source(plan, i, &p,
+        TRY(add_source(&p, i,
                        i < plan->features ? features.items[i] : targets.items[i - plan->features]));
-    return check_rule_columns(request->settings, features, targets);
+    return plan_rules(&p, features);
 }

@@ -2,8 +2,8 @@
 #ifndef DINN_DATA_COLUMNS_H
 #define DINN_DATA_COLUMNS_H
 
-#include "data/data.h"
-#include "data/table.h"
+#include "data/headings.h"
+#include "data/kinds.h"
 
 #define NO_COLUMN ((size_t)-1)
 
@@ -14,13 +14,21 @@ typedef struct {
     const char *label; // of a category, whose feature is 1 where the column has it; else NULL
 } column_source;
 
+// The columns that an uncertainty rule reads, or NO_COLUMN.
+typedef struct {
+    size_t radius, where;
+} rule_columns;
+
 typedef struct {
     size_t features, targets;
     column_source *sources; // the features, then the targets
     size_t date, group;
+    rule_columns *rules;
+    heading *headings;  // by column, as is the next
+    column_kind *kinds; // where the features were left to the table; else HOLDS_NUMBERS
 } column_plan;
 
 dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
-                         const data_request *request);
+                         const data_request *request, name_list wanted);
 
 #endif

@@ -22,6 +22,7 @@ struct dinn_data {
     double *week;          // counted from the earliest row's, NaN if unknown; NULL with no dates
     bool paired_targets;   // every target came as two columns, so no rule applied to it
     double *group;         // the number of each row's group, or NULL
+    const char **assumed;  // by row, the first feature that took its whole range, or NULL; or NULL
     date_order date_order; // as the file's dates were read
     uint64_t digest;       // of the complete rows' numbers and weeks
 };

@@ -4,42 +4,7 @@
 #include <string.h>
 
 #include "data/categories.h"
-#include "data/columns.h"
-
-enum { LISTED_LABELS_SIZE = 300 };
-
-typedef struct {
-    dinn_data *data;
-    const data_settings *settings;
-    arena scratch;
-    table t;
-    column_plan plan;
-    cell_reader cells;
-    date *dates;   // per row; month 0 where unknown
-    bool *applies; // sources x rules: whether the rule names that column
-} conversion;
-
-static bool rule_names(const uncertainty_rule *rule, const char *name, bool is_feature) {
-    return rule->columns.count ? name_list_has(rule->columns, name) : is_feature;
-}
-
-// The last rule that applies decides. With no date, any dated rule might, so their hull is taken.
-static span uncertain_reading(const conversion *c, size_t source, date when, span reading) {
-    span result = reading;
-    for (size_t r = c->settings->rule_count; r-- > 0;) {
-        const uncertainty_rule *rule = &c->settings->rules[r];
-        bool unsure = rule->dated && when.month == 0;
-        bool in_period = (rule->months >> when.month & 1) && rule->first_day <= when.day &&
-                         when.day <= rule->last_day;
-        if (!c->applies[source * c->settings->rule_count + r] ||
-            (rule->dated && !unsure && !in_period))
-            continue;
-        result = span_hull(result, span_loosen(reading, rule->relative, rule->offset));
-        if (!unsure)
-            break;
-    }
-    return result;
-}
+#include "data/conversion.h"
 
 static dinn_status read_value(span *value, conversion *c, size_t row, size_t index) {
     column_source source = c->plan.sources[index];
@@ -51,16 +16,40 @@ static dinn_status read_value(span *value, conversion *c, size_t row, size_t ind
         return DINN_OK;
     }
     TRY(cells_number(&lower, &c->cells, row, source.lower));
-    if (source.lower == source.upper) {
-        *value = isnan(lower.lower) ? lower : uncertain_reading(c, index, c->dates[row], lower);
-        return DINN_OK;
-    }
+    *value = lower;
+    if (source.lower == source.upper)
+        return isnan(lower.lower) ? DINN_OK : uncertainty_of(value, c, index, row, lower);
     TRY(cells_number(&upper, &c->cells, row, source.upper));
     if (lower.lower > upper.lower || lower.upper > upper.upper)
-        return BAD_CELL(&c->t, row, source.lower, "the lower end %s is above the upper end %s",
-                        table_cell(&c->t, row, source.lower), table_cell(&c->t, row, source.upper));
+        return BAD_CELL(&c->t, row, source.lower,
+                        "in data row %zu, the lower end %s is above the upper end %s; if these "
+                        "columns are no interval, set data.interval_columns to false",
+                        row + 1, table_cell(&c->t, row, source.lower),
+                        table_cell(&c->t, row, source.upper));
     bool missing = isnan(lower.lower) || isnan(upper.upper);
     *value = missing ? MISSING_SPAN : (span){lower.lower, upper.upper};
+    return DINN_OK;
+}
+
+// Rows that are only predicted take a feature's whole range in place of a reading that is missing.
+static dinn_status read_within_limits(span *value, conversion *c, size_t row, size_t index,
+                                      bool assumes) {
+    source_state *state = &c->states[index];
+    TRY(read_value(value, c, row, index));
+    if (value->upper < state->limits.lower || value->lower > state->limits.upper) {
+        state->beyond++;
+        *value = MISSING_SPAN;
+    }
+    if (!isnan(value->lower)) {
+        *value = span_meet(*value, state->limits);
+    } else if (assumes && isfinite(span_magnitude(state->limits))) {
+        state->assumed++;
+        *value = state->limits;
+        if (!c->data->assumed)
+            TAKE(&c->data->memory, c->data->assumed, c->data->rows);
+        if (!c->data->assumed[row])
+            c->data->assumed[row] = c->data->features.names[index];
+    }
     return DINN_OK;
 }
 
@@ -78,7 +67,6 @@ static void mark_unknown_categories(span *row, const column_plan *plan) {
 
 static dinn_status start_columns(column_set *set, conversion *c, size_t first, size_t count) {
     dinn_data *data = c->data;
-    size_t rules = c->settings->rule_count;
     set->count = count;
     TAKE(&data->memory, set->names, count);
     TAKE(&data->memory, set->lacks, count);
@@ -88,11 +76,8 @@ static dinn_status start_columns(column_set *set, conversion *c, size_t first, s
         KEEP(set->names[i], arena_print(&data->memory, "%s", source.name));
         set->lacks[i] = set->names[i];
         if (source.label)
-            KEEP(set->lacks[i],
-                 arena_print(&data->memory, "known category of %s", c->t.header[source.lower]));
-        for (size_t r = 0; r < rules; r++)
-            c->applies[(first + i) * rules + r] =
-                rule_names(&c->settings->rules[r], set->names[i], set == &data->features);
+            KEEP(set->lacks[i], arena_print(&data->memory, "known category of %s",
+                                            c->plan.headings[source.lower].name));
     }
     return DINN_OK;
 }
@@ -115,72 +100,23 @@ static dinn_status read_weeks(conversion *c) {
     return DINN_OK;
 }
 
-static dinn_status note_uncertainty(const conversion *c) {
-    size_t exact = 0, undated = 0;
-    bool dated = false;
-    for (size_t i = 0; i < c->plan.features + c->plan.targets; i++) {
-        column_source source = c->plan.sources[i];
-        bool ruled = false, reading = source.lower == source.upper && !source.label;
-        for (size_t r = 0; !reading && r < c->settings->rule_count; r++) {
-            if (name_list_has(c->settings->rules[r].columns, source.name))
-                TRY(DATA_NOTE(c->data,
-                              "  the tolerance of %s is not used, as its columns give its ends",
-                              source.name));
-        }
-        c->data->paired_targets =
-            (i <= c->plan.features || c->data->paired_targets) && source.lower != source.upper;
-        for (size_t r = 0; reading && r < c->settings->rule_count; r++) {
-            bool applies = c->applies[i * c->settings->rule_count + r];
-            ruled = ruled || applies;
-            dated = dated || (applies && c->settings->rules[r].dated);
-        }
-        exact += i < c->plan.features && reading && !ruled;
-    }
-    for (size_t row = 0; dated && row < c->t.rows; row++)
-        undated += c->dates[row].month == 0;
-    if (undated)
-        TRY(DATA_NOTE(c->data, "  %zu rows have no date, and take the widest rule that could apply",
-                      undated));
-    if (exact)
-        TRY(DATA_NOTE(c->data, "  features with no uncertainty, taken as exact: %zu", exact));
-    return DINN_OK;
-}
-
-// Labels are compared as they are spelt, so a rare one may be another's misspelling.
-static dinn_status note_categories(const conversion *c) {
-    const column_set *features = &c->data->features;
-    for (size_t first = 0, end; first < features->count; first = end) {
-        size_t column = c->plan.sources[first].lower;
-        const char *list = "";
-        for (end = first; end < features->count && c->plan.sources[end].lower == column; end++) {
-            size_t rows = 0;
-            for (size_t row = 0; c->plan.sources[end].label && row < c->data->rows; row++)
-                rows += features->values[row * features->count + end].lower == 1;
-            if (rows && strlen(list) < LISTED_LABELS_SIZE)
-                KEEP(list, arena_print(&c->data->memory, "%s%s'%.40s' (%zu)", list,
-                                       *list ? ", " : "", c->plan.sources[end].label, rows));
-        }
-        if (*list)
-            TRY(DATA_NOTE(c->data, "  %zu categories of %s, as spelt: %s%s", end - first,
-                          c->t.header[column], list,
-                          strlen(list) < LISTED_LABELS_SIZE ? "" : ", ..."));
-    }
-    return DINN_OK;
-}
-
 static dinn_status convert(conversion *c, const data_request *request) {
     dinn_data *data = c->data;
-    TRY(table_read(&c->t, &c->scratch, data->path, c->settings->separator));
-    TRY(columns_plan(&c->plan, &c->scratch, &c->t, request));
+    name_list wanted;
+    TRY(headings_wanted(&wanted, &c->scratch, request));
+    TRY(table_read(&c->t, &c->scratch, data->path, c->settings, wanted));
+    TRY(columns_plan(&c->plan, &c->scratch, &c->t, request, wanted));
     TRY(cells_open(&c->cells, &c->scratch, &c->t, c->settings));
+    TRY(uncertainty_prepare(c));
+    TRY(note_layout(c, request->for_training));
     data->rows = c->t.rows;
-    TRY(DATA_NOTE(data, "%s: %zu rows", data->path, data->rows));
-    if (c->t.empty_rows)
-        TRY(DATA_NOTE(data, "  skipped %zu empty rows", c->t.empty_rows));
 
     size_t features = c->plan.features, targets = c->plan.targets;
+    data->paired_targets = true;
+    for (size_t i = features; i < features + targets; i++)
+        data->paired_targets =
+            data->paired_targets && c->plan.sources[i].lower != c->plan.sources[i].upper;
     TAKE(&c->scratch, c->dates, data->rows);
-    TAKE(&c->scratch, c->applies, (features + targets) * c->settings->rule_count);
     TRY(start_columns(&data->features, c, 0, features));
     TRY(start_columns(&data->targets, c, features, targets));
     if (c->plan.date != NO_COLUMN)
@@ -191,15 +127,15 @@ static dinn_status convert(conversion *c, const data_request *request) {
     }
     for (size_t row = 0; row < data->rows; row++) {
         for (size_t i = 0; i < features; i++)
-            TRY(read_value(&data->features.values[row * features + i], c, row, i));
+            TRY(read_within_limits(&data->features.values[row * features + i], c, row, i,
+                                   !request->with_targets));
         mark_unknown_categories(data->features.values + row * features, &c->plan);
         for (size_t i = 0; i < targets; i++)
-            TRY(read_value(&data->targets.values[row * targets + i], c, row, features + i));
+            TRY(read_within_limits(&data->targets.values[row * targets + i], c, row, features + i,
+                                   false));
     }
     TRY(cells_check_marks(&c->cells));
-    if (request->for_training)
-        TRY(note_categories(c));
-    return note_uncertainty(c);
+    return note_values(c, request->for_training);
 }
 
 dinn_status data_from_table(dinn_data *data, const data_request *request) {

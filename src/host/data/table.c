@@ -1,147 +1,111 @@
 #include "data/table.h"
 
-#include <csv.h>
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/util.h"
+#include "data/cells.h"
+#include "data/layout.h"
 
-enum { LONGEST_TITLE = 8 };
-
-// Cells are appended to t.header, so the grid follows the header in one array.
-typedef struct {
-    table t;
-    char *text;               // where the next cell's text goes
-    size_t done, count, used; // cells in earlier rows; in this one; up to its last non-empty one
-    size_t line, row_line;    // the line being parsed, and the one this row began on
-    size_t header_count, first_count; // cells in the header and the first row, empty ones included
-    dinn_status status;
-} reader;
-
-static void on_cell(void *text, size_t length, void *context) {
-    reader *r = context;
-    if (r->status != DINN_OK)
-        return;
-    r->t.header[r->done + r->count++] = r->text;
-    if (length) {
-        memcpy(r->text, text, length);
-        r->used = r->count;
-    }
-    r->text += length + 1;
-}
+enum { ROWS_THAT_DOUBT_THE_HEADER = 8 };
 
 // Empty cells may trail beyond the header's only in every row alike. In a single row they could be
 // what is left of a last column that a stray separator has shifted.
-static void add_row(reader *r) {
-    table *t = &r->t;
-    r->first_count = t->rows ? r->first_count : r->count;
-    bool odd = r->count != r->first_count && size_max(r->count, r->first_count) > r->header_count;
-    if (r->used > t->columns || r->count < t->columns) {
-        r->status = BAD_INPUT(
-            "%s:%zu: this row has %zu cells, but the header on line %zu has %zu%s", t->path,
-            r->row_line, r->used > t->columns ? r->used : r->count, t->header_line, t->columns,
-            t->rows < LONGEST_TITLE ? " (remove any title above the header)" : "");
-    } else if (odd) {
-        r->status = BAD_INPUT("%s:%zu: this row has %zu cells, but the one on line %zu has %zu",
-                              t->path, r->row_line, r->count, t->lines[0], r->first_count);
-    } else {
-        t->lines[t->rows++] = r->row_line;
-        r->done += t->columns;
-    }
-}
-
-// In a table of one column, an empty line is a missing value.
-static void on_row(int terminator, void *context) {
-    reader *r = context;
-    table *t = &r->t;
-    if (r->status != DINN_OK)
-        return;
-    if (r->used == 0 && r->header_count != 1) {
-        t->empty_rows += t->columns > 0;
-    } else if (t->columns == 0) {
-        r->done = t->columns = r->used;
-        r->header_count = r->count;
-        t->header_line = r->row_line;
-        t->cells = t->header + t->columns;
-    } else {
-        add_row(r);
-    }
-    r->count = r->used = r->row_line = 0;
-}
-
-// Commas come last because they also stand in numbers and names.
-static char find_separator(const char *text) {
-    const char *header = text + strspn(text, " \t\r\n");
-    while (header > text && header[-1] == '\t')
-        header--;
-    for (const char *candidate = "\t;"; *candidate; candidate++) {
-        bool quoted = false;
-        for (const char *at = header; *at && (quoted || !strchr("\r\n", *at)); at++) {
-            quoted ^= *at == '"';
-            if (!quoted && *at == *candidate)
-                return *candidate;
-        }
-    }
-    return ',';
-}
-
-// The parser is fed a line at a time, so that each row knows its line. It passes over blank ones.
-static dinn_status parse(reader *r, struct csv_parser *parser, const char *text) {
-    for (r->line = 1; *text && r->status == DINN_OK; r->line++) {
-        size_t length = strcspn(text, "\r\n");
-        bool blank =
-            r->row_line == 0 && strspn(text, r->t.separator == '\t' ? " " : " \t") >= length;
-        r->row_line = r->row_line ? r->row_line : r->line;
-        length += text[length] == '\r';
-        length += text[length] == '\n';
-        if (blank) {
-            on_cell(NULL, 0, r);
-            on_row('\n', r);
-        } else if (csv_parse(parser, text, length, on_cell, on_row, r) != length) {
-            if (csv_error(parser) != CSV_EPARSE)
-                return OUT_OF_MEMORY();
-            return BAD_INPUT("%s:%zu: a stray quotation mark; quote the whole cell, and double the "
-                             "marks inside it",
-                             r->t.path, r->row_line);
-        }
-        text += length;
-    }
-    if (r->status == DINN_OK && csv_fini(parser, on_cell, on_row, r) != 0)
-        return BAD_INPUT("%s:%zu: a quotation mark is never closed", r->t.path, r->row_line);
-    while (r->header_count == 1 && r->t.rows > 0 && !*r->t.cells[r->t.rows - 1])
-        r->t.rows--;
-    return r->status;
-}
-
-dinn_status table_read(table *t, arena *memory, const char *path, char separator) {
-    char *text;
-    size_t size, lines = 1, cells = 0;
-    TRY(file_read_text(&text, &size, memory, path));
-    reader r = {.t = {.path = path, .separator = separator}};
-    if (!separator)
-        r.t.separator = find_separator(text);
-    for (size_t i = 0; i < size; i++) {
-        lines += text[i] == '\n' || text[i] == '\r';
-        cells += text[i] == r.t.separator;
-    }
-    TAKE(memory, r.t.header, cells + lines);
-    TAKE(memory, r.t.lines, lines);
-    TAKE(memory, r.text, size + 1);
-
-    struct csv_parser parser;
-    if (csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI) != 0)
-        return OUT_OF_MEMORY();
-    csv_set_delim(&parser, (unsigned char)r.t.separator);
-    dinn_status status = parse(&r, &parser, text);
-    csv_free(&parser);
-    TRY(status);
-    if (r.t.rows == 0)
-        return BAD_INPUT("%s: %s", path,
-                         r.t.columns ? "no rows below the header" : "the file is empty");
-    *t = r.t;
+static dinn_status check_length(const table *t, const record *row, size_t header_count) {
+    const record *first = t->rows ? t->records : row;
+    if (row->used > t->columns || row->count < t->columns)
+        return BAD_INPUT("%s:%zu: this row has %zu cells, but the %s on line %zu has %zu%s",
+                         t->path, row->line, row->used > t->columns ? row->used : row->count,
+                         t->has_header ? "header" : "row", t->header_line, t->columns,
+                         t->rows < ROWS_THAT_DOUBT_THE_HEADER
+                             ? "; data.header and data.separator say how to read the table"
+                             : "");
+    if (row->count != first->count && size_max(row->count, first->count) > header_count)
+        return BAD_INPUT("%s:%zu: this row has %zu cells, but the one on line %zu has %zu", t->path,
+                         row->line, row->count, first->line, first->count);
     return DINN_OK;
+}
+
+// Words that do not begin with a digit, above numbers, and nothing else.
+static bool holds_units(const record *row, const record *next, const data_settings *settings) {
+    size_t above_numbers = 0;
+    for (size_t c = 0; c < row->used; c++) {
+        const char *text = row->cells[c];
+        if (cells_is_number(text) || (isdigit((unsigned char)*text) && strncmp(text, "1/", 2) != 0))
+            return false;
+        above_numbers += !cells_is_missing_word(settings, text) && c < next->used &&
+                         cells_is_number(next->cells[c]);
+    }
+    return above_numbers > 0 && row->count > 1;
+}
+
+static dinn_status name_columns(table *t, arena *memory, record_list list) {
+    for (size_t i = 0; i < list.count; i++)
+        t->columns = size_max(t->columns, size_min(list.rows[i].used, list.rows->count));
+    TAKE(memory, t->header, t->columns);
+    for (size_t c = 0; c < t->columns; c++)
+        KEEP(t->header[c], arena_print(memory, "column_%zu", c + 1));
+    return DINN_OK;
+}
+
+// NumPy writes its header as a comment.
+static void take_header(table *t, record *header) {
+    if (t->separator == BLANKS && header->used > 1 && strcmp(header->cells[0], "#") == 0 &&
+        header[1].count < header->count)
+        *header = (record){header->cells + 1, header->count - 1, header->used - 1, header->line};
+    t->header = header->cells;
+    t->columns = header->used;
+}
+
+// In a table of one column, an empty line is a missing value. The rows take the list's place.
+static dinn_status take_rows(table *t, record_list list, const data_settings *settings) {
+    size_t header_count = list.rows->count, first = t->has_header;
+    while (list.rows[list.count - 1].used == 0 && header_count == 1)
+        list.count--;
+    if (t->has_header && list.count > 2 && holds_units(&list.rows[1], &list.rows[2], settings))
+        t->units_line = list.rows[first++].line;
+    t->records = list.rows;
+    for (const record *row = list.rows + first; row < list.rows + list.count; row++) {
+        if (row->used == 0 && header_count != 1) {
+            t->empty_rows++;
+            continue;
+        }
+        TRY(check_length(t, row, header_count));
+        t->records[t->rows++] = *row;
+    }
+    return t->rows ? DINN_OK : BAD_INPUT("%s: no rows below the header", t->path);
+}
+
+dinn_status table_read(table *t, arena *memory, const char *path, const data_settings *settings,
+                       name_list wanted) {
+    char *text;
+    size_t size;
+    table_layout layout;
+    TRY(file_read_text(&text, &size, memory, path));
+    TRY(layout_find(&layout, memory, path, text, settings, wanted));
+    *t = (table){path, layout.separator, .has_header = layout.header_line != NO_HEADER};
+    record_source from = {path, text, t->separator, 1, t->has_header ? layout.header_line - 1 : 0};
+    record_list list;
+    TRY(records_read(&list, memory, from));
+    for (size_t i = 0; i < list.count; i++)
+        t->has_title = t->has_title || list.rows[i].used;
+
+    from = (record_source){path, text, t->separator, from.last_line + 1, SIZE_MAX, true};
+    TRY(records_read(&list, memory, from));
+    for (; list.count > 0 && list.rows->used == 0; list.count--)
+        list.rows++;
+    if (list.count == 0)
+        return BAD_INPUT("%s: the file is empty%s", path,
+                         t->has_header ? " from the line in data.header on" : "");
+    t->header_line = list.rows->line;
+    if (t->has_header)
+        take_header(t, list.rows);
+    else
+        TRY(name_columns(t, memory, list));
+    return take_rows(t, list, settings);
 }
 
 void table_blame(const table *t, size_t row, size_t column, const char *format, ...) {
@@ -150,6 +114,6 @@ void table_blame(const table *t, size_t row, size_t column, const char *format, 
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
-    error_set("%s:%zu: column %zu (%s): %s", t->path, t->lines[row], column + 1, t->header[column],
-              problem);
+    error_set("%s:%zu: column %zu (%s): %s", t->path, t->records[row].line, column + 1,
+              t->header[column], problem);
 }

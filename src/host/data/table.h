@@ -2,22 +2,26 @@
 #ifndef DINN_DATA_TABLE_H
 #define DINN_DATA_TABLE_H
 
-#include "base/arena.h"
+#include "data/records.h"
+#include "recipe/recipe.h"
 
 typedef struct {
     const char *path;
     char separator;
     size_t rows, columns, empty_rows; // the header is not a row
-    size_t header_line;
-    char **header, **cells; // cells are row-major
-    size_t *lines;          // where each row begins in the file, from 1
+    bool has_header, has_title;
+    size_t header_line; // with no header, that of the first row
+    size_t units_line;  // of a row of units below the header, or 0
+    char **header;      // with none in the file: column_1, column_2, ...
+    record *records;    // by row
 } table;
 
-// A `separator` of 0 is told from the header. The table lives in `memory`.
-dinn_status table_read(table *t, arena *memory, const char *path, char separator);
+// `wanted` are names that help to find the header. The table lives in `memory`.
+dinn_status table_read(table *t, arena *memory, const char *path, const data_settings *settings,
+                       name_list wanted);
 
 static inline const char *table_cell(const table *t, size_t row, size_t column) {
-    return t->cells[row * t->columns + column];
+    return t->records[row].cells[column];
 }
 
 // Sets a message that begins with the cell's file, line and column.

@@ -1,10 +1,6 @@
-#include <limits.h>
 #include <string.h>
 
-#include "interval/decimal.h"
 #include "recipe/sections.h"
-
-enum { EVERY_MONTH = 0x1ffe };
 
 bool name_list_has(name_list list, const char *name) {
     for (size_t i = 0; i < list.count; i++) {
@@ -14,7 +10,7 @@ bool name_list_has(name_list list, const char *name) {
     return false;
 }
 
-static recipe_name read_name(entry e) { return (recipe_name){entry_text(e, NULL), entry_place(e)}; }
+recipe_name read_name(entry e) { return (recipe_name){entry_text(e, NULL), entry_place(e)}; }
 
 static dinn_status read_names(name_list *names, entry list) {
     names->count = entry_count(list);
@@ -24,66 +20,19 @@ static dinn_status read_names(name_list *names, entry list) {
     return list.doc->status;
 }
 
-static dinn_status read_columns(name_list *names, entry list) {
+dinn_status read_columns(name_list *names, entry list) {
     if (list.node && entry_count(list) == 0)
         entry_fail(list, "the list is empty");
     return read_names(names, list);
 }
 
-// A number or a percentage, rounded up. Returns whether it was a percentage.
-static bool read_amount(double *amount, entry e) {
-    const char *text = entry_text(e, "0");
-    size_t length = strcspn(text, " %");
-    const char *rest = text + length + strspn(text + length, " ");
-    bool percent = strcmp(rest, "%") == 0;
-    const char *number = arena_print(e.doc->memory, "%.*s", (int)length, text);
-    span value = {0, 0};
-    if (!number || (*rest && !percent) || strchr(number, ',') || !decimal_read(&value, number) ||
-        value.lower < 0 || value.upper > 1e300)
-        entry_fail(e, "expected a size such as 0.5 or 1%%, not '%s'", text);
-    *amount = percent ? span_div(value, span_point(100)).upper : value.upper;
-    return percent;
-}
-
-static long read_day(entry e, long fallback) {
-    const char *text = entry_text(e, NULL);
-    date d = {fallback, 0};
-    if (text && !date_read(&d, text, DATES_UNKNOWN))
-        entry_fail(e, "expected a date such as 2004-03-31, not '%s'", text);
-    return d.day;
-}
-
-static void read_period(uncertainty_rule *rule, entry e) {
-    entry months = entry_key(e, "months"), from = entry_key(e, "from"), to = entry_key(e, "to");
-    rule->dated = months.node || from.node || to.node;
-    rule->months = months.node ? 0 : EVERY_MONTH;
-    for (size_t i = 0; i < entry_count(months); i++)
-        rule->months |= 1U << entry_whole(entry_item(months, i), 1, 12, 1);
-    rule->first_day = read_day(from, LONG_MIN);
-    rule->last_day = read_day(to, LONG_MAX);
-    if (rule->months == 0)
-        entry_fail(months, "the list is empty");
-    if (rule->first_day > rule->last_day)
-        entry_fail(to, "this is before `from`");
-}
-
-static dinn_status read_rule(uncertainty_rule *rule, entry e, bool has_dates) {
-    entry_allow_keys(e, NAMES("columns", "tolerance", "beta", "months", "from", "to"));
-    entry tolerance = entry_key(e, "tolerance"), beta = entry_key(e, "beta");
-    if (!tolerance.node == !beta.node)
-        entry_fail(e, "give either `tolerance` (a half-width) or `beta` (a full width)");
-    double amount;
-    bool percent = read_amount(&amount, beta.node ? beta : tolerance);
-    if (beta.node)
-        rule->relative = span_mul(span_point(amount), span_point(0.5)).upper;
-    else if (percent)
-        rule->relative = amount;
-    else
-        rule->offset = amount;
-    read_period(rule, e);
-    if (rule->dated && !has_dates)
-        entry_fail(e, "a rule limited by date needs data.date, the name of the date column");
-    return read_columns(&rule->columns, entry_key(e, "columns"));
+static size_t read_header_line(entry e) {
+    const char *text = entry_text(e, "auto");
+    if (strcmp(text, "auto") == 0 || strcmp(text, "none") == 0)
+        return *text == 'a' ? 0 : NO_HEADER;
+    if (!*text || text[strspn(text, "0123456789")])
+        entry_fail(e, "expected auto, none or the header's line, not '%s'", text);
+    return entry_whole(e, 1, 1000000, 0);
 }
 
 static split_settings read_split(entry e, split_kind otherwise) {
@@ -99,10 +48,11 @@ static split_settings read_split(entry e, split_kind otherwise) {
 dinn_status read_data_section(data_settings *data, entry e, split_kind default_split) {
     entry_allow_keys(e, NAMES("file", "features", "targets", "missing", "date", "date_order",
                               "uncertainty", "interval_columns", "split", "separator", "decimal",
-                              "ignore", "categorical", "group", "target_kind"));
+                              "ignore", "categorical", "group", "target_kind", "header", "limits"));
     data->file = entry_file(entry_key(e, "file"));
-    data->separator = "\0,;\t"[entry_choice(entry_key(e, "separator"),
-                                            NAMES("auto", "comma", "semicolon", "tab"), 0)];
+    data->separator = "\0,;\t "[entry_choice(
+        entry_key(e, "separator"), NAMES("auto", "comma", "semicolon", "tab", "blank"), 0)];
+    data->header_line = read_header_line(entry_key(e, "header"));
     data->decimal =
         "\0.,"[entry_choice(entry_key(e, "decimal"), NAMES("auto", "point", "comma"), 0)];
     data->date = read_name(entry_key(e, "date"));
@@ -118,11 +68,5 @@ dinn_status read_data_section(data_settings *data, entry e, split_kind default_s
     TRY(read_columns(&data->features, entry_key(e, "features")));
     TRY(read_columns(&data->targets, entry_key(e, "targets")));
     TRY(read_names(&data->missing, entry_key(e, "missing")));
-
-    entry rules = entry_key(e, "uncertainty");
-    data->rule_count = entry_count(rules);
-    TAKE(e.doc->memory, data->rules, data->rule_count);
-    for (size_t i = 0; i < data->rule_count; i++)
-        TRY(read_rule(&data->rules[i], entry_item(rules, i), data->date.text != NULL));
-    return e.doc->status;
+    return read_uncertainty(data, e);
 }

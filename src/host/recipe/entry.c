@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "interval/decimal.h"
 #include "recipe/document.h"
 
@@ -111,13 +112,21 @@ static const char *joined(document *doc, const char *const *names) {
     return text;
 }
 
+static suggestion nearest(const char *wrong, const char *const *names) {
+    size_t count = 0;
+    while (names[count])
+        count++;
+    return suggest(wrong, names, count);
+}
+
 void entry_allow_keys(entry map, const char *const *keys) {
     const yaml_node_t *node = as_mapping(map);
     for (size_t i = 0; i < pair_count(node) && map.doc->status == DINN_OK; i++) {
         const char *key = key_text(map.doc, node, i);
         entry place = child(map, key, node->data.mapping.pairs.start[i].key);
         if (index_of(keys, key) < 0)
-            entry_fail(place, "unknown key; the keys here are %s", joined(map.doc, keys));
+            entry_fail(place, "unknown key; the keys here are %s%s", joined(map.doc, keys),
+                       nearest(key, keys).text);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (strcmp(key, key_text(map.doc, node, earlier)) == 0)
                 entry_fail(place, "this key is given twice");
@@ -139,7 +148,8 @@ int entry_choice(entry e, const char *const *names, int fallback) {
     const char *text = entry_text(e, NULL);
     int index = text ? index_of(names, text) : fallback;
     if (index < 0 && text)
-        entry_fail(e, "'%s' is not one of %s", text, joined(e.doc, names));
+        entry_fail(e, "'%s' is not one of %s%s", text, joined(e.doc, names),
+                   nearest(text, names).text);
     return index < 0 ? fallback : index;
 }
 

@@ -20,14 +20,39 @@ typedef struct {
 
 bool name_list_has(name_list list, const char *name);
 
-// A reading x stands for x +- (relative * |x| + offset).
+// For a reading x, relative * |x| + offset.
+typedef struct {
+    double relative, offset;
+} deviation;
+
+enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4 };
+
+// A comparison of a row's cell with a number or, unless `label` is NULL, with that.
+typedef struct {
+    recipe_name column; // with no text, there is no condition
+    unsigned outcomes;  // those in which it holds
+    dinn_interval number;
+    const char *label;
+} condition;
+
+// A reading x stands for x - below to x + above, and on each side also the row's radius and drift.
 typedef struct {
     name_list columns; // empty for every feature
-    double relative, offset;
+    deviation below, above, daily_drift;
+    recipe_name radius;  // a column, if it has a text
+    recipe_name ends[2]; // the same; a rule that has them has nothing else
+    bool drifts;
+    long since;
+    condition where;
     unsigned months; // bit m for month m
     long first_day, last_day;
     bool dated; // limited by any of the three above
 } uncertainty_rule;
+
+typedef struct {
+    name_list columns;
+    dinn_interval range;
+} physical_limit;
 
 typedef enum { SPLIT_RANDOM, SPLIT_ROW, SPLIT_WEEK, SPLIT_NONE } split_kind;
 
@@ -37,12 +62,15 @@ typedef struct {
     size_t every, offset;
 } split_settings;
 
+#define NO_HEADER SIZE_MAX
+
 // What an interval target is: a measurement with its error, or a range that was observed.
 typedef enum { TARGETS_AUTOMATIC, TARGETS_ERRORS, TARGETS_RANGES } target_kind;
 
 typedef struct {
     const char *file;
     char separator, decimal; // 0 to tell from the file
+    size_t header_line;      // the same; or NO_HEADER
     name_list features, targets, missing, ignore, categorical;
     recipe_name date, group;
     target_kind target_kind;
@@ -50,6 +78,8 @@ typedef struct {
     bool interval_columns;
     size_t rule_count;
     uncertainty_rule *rules; // the last that applies wins
+    size_t limit_count;
+    physical_limit *limits;
     split_settings split;
 } data_settings;
 

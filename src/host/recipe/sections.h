@@ -6,7 +6,13 @@
 #include "recipe/recipe.h"
 
 dinn_status read_data_section(data_settings *data, entry section, split_kind default_split);
+// The data section's keys `uncertainty` and `limits`.
+dinn_status read_uncertainty(data_settings *data, entry section);
 stage_settings read_stage(entry section, bool has_held_out_rows);
+
+recipe_name read_name(entry e);
+// A list of names that is not empty, if it is there.
+dinn_status read_columns(name_list *names, entry list);
 
 // A file name. One from the recipe's file is taken relative to that file.
 const char *entry_file(entry e);

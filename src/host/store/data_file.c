@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "data/from_table.h"
 #include "store/h5.h"
 #include "store/store.h"
@@ -52,7 +53,7 @@ static dinn_status read_group(column_set *set, h5_file *file, column_group g, si
 }
 
 // Keeps the columns that are wanted, in the order wanted.
-static dinn_status read_columns(column_set *set, h5_file *file, column_group g, name_list wanted,
+static dinn_status pick_columns(column_set *set, h5_file *file, column_group g, name_list wanted,
                                 name_list ignore, size_t rows) {
     column_set all = {0};
     TRY(read_group(&all, file, g, rows));
@@ -76,8 +77,9 @@ static dinn_status read_columns(column_set *set, h5_file *file, column_group g, 
         while (c < all.count && strcmp(all.names[c], wanted.items[i].text) != 0)
             c++;
         if (c == all.count)
-            return BAD_INPUT("%s: %s has no column '%s' (wanted by %s)", file->path, g.group,
-                             wanted.items[i].text, wanted.items[i].place);
+            return BAD_INPUT("%s: %s has no column '%s' (wanted by %s)%s", file->path, g.group,
+                             wanted.items[i].text, wanted.items[i].place,
+                             suggest(wanted.items[i].text, all.names, all.count).text);
         set->names[i] = all.names[c];
         for (size_t row = 0; row < rows; row++)
             set->values[row * wanted.count + i] = all.values[row * all.count + c];
@@ -103,10 +105,10 @@ static dinn_status read_data(dinn_data *data, h5_file *file, const data_request 
     if (h5_has(file, "/layers"))
         h5_reject(file, "this is a model, where data is expected");
     data->rows = h5_measure(file, feature_group.lower, 2, &bytes).rows;
-    TRY(read_columns(&data->features, file, feature_group, request->features,
+    TRY(pick_columns(&data->features, file, feature_group, request->features,
                      request->settings->ignore, data->rows));
     if (request->with_targets)
-        TRY(read_columns(&data->targets, file, target_group, request->targets, (name_list){0},
+        TRY(pick_columns(&data->targets, file, target_group, request->targets, (name_list){0},
                          data->rows));
     for (size_t c = 0; c < data->features.count && request->for_training; c++) {
         if (name_list_has(request->settings->categorical, data->features.names[c]))
@@ -119,13 +121,14 @@ static dinn_status read_data(dinn_data *data, h5_file *file, const data_request 
         h5_reject(file, "it has no /group, which data.group asks for");
     TRY(file->status);
     TRY(DATA_NOTE(data, "%s: %zu rows", data->path, data->rows));
-    if (request->settings->rule_count)
-        TRY(DATA_NOTE(data,
-                      "  a data set has its own intervals, so data.uncertainty is not applied"));
+    if (request->settings->rule_count || request->settings->limit_count)
+        TRY(DATA_NOTE(data, "  a data set has its own intervals, so data.uncertainty and "
+                            "data.limits are not applied"));
     return DINN_OK;
 }
 
 static dinn_status fill(dinn_data *data, const char *path, const data_request *request) {
+    path = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
     *data = (dinn_data){.summary = "", .date_order = request->settings->date_order};
     KEEP(data->path, arena_print(&data->memory, "%s", path));
     if (h5_is_hdf5(path)) {
