@@ -74,7 +74,7 @@ function(add_cli_test name)
 endfunction()
 
 # These see no card: that folder lists no OpenCL driver.
-foreach(name training checkpoints prediction stages methods tables uncertainty recipes files commands validate cuda gpu_check bundle
+foreach(name training checkpoints prediction stages methods tables uncertainty fuzz recipes files commands validate cuda gpu_check bundle
              air_quality paper)
   add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 endforeach()

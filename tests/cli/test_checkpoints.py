@@ -120,6 +120,19 @@ def test_a_signal_saves_the_run(number):
     assert same_files()
 
 
+def test_metrics_are_the_history_and_are_never_overwritten():
+    run = [*RECIPES["paper"], "--metrics", "log.jsonl", "--quiet"]
+    assert train(*run) == train(*run) == ""
+    lines = [json.loads(line) for line in Path("log.jsonl").read_text().splitlines()]
+    with h5py.File("m.h5") as file:
+        assert file.attrs["version"] == dinn("--version").stdout.split()[1]
+        for key in ("stage", "epoch", "mse_lower", "mse_upper"):
+            assert [line[key] for line in lines] == 2 * list(file["history"][key])
+    assert sum("ending" in line for line in lines) == 4 and lines[0]["mean_width"] is None
+    assert "something else" in train("--metrics", "./m.h5", code=2)
+    assert "gets no more lines" in train(*RECIPES["paper"], "--metrics", "/dev/full")
+
+
 def test_checkpoints_come_by_time():
     with start(*settings("stages.0.epochs=1000000"), "--checkpoint-seconds", "1", "--quiet") as run:
         deadline = time.monotonic() + 60

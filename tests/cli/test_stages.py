@@ -374,7 +374,7 @@ def test_categories_and_ignored_columns():
     table, kind = sensors(600), np.array(["pump", "fan, big", "=valve"])[np.arange(600) % 3]
     table["y"] += 5 * (kind == "pump")
     write_table("t.csv", {"id": [f"n{i}" for i in range(600)], **table, "kind": kind})
-    refused("train", *TABLE, naming=["id", "--ignore"])
+    refused("train", *TABLE, "--set", "data.features=[id]", naming=["id", "--ignore"])
     options = [
         "--ignore",
         "id",

@@ -21,6 +21,8 @@ DATED = ("--target", "y", "--set", "data.date=day")
         CLEAN.replace(",", "   "),
         "  " + CLEAN.replace(",", " \t").replace("\n", " \n "),
         "# " + CLEAN.replace(",", " "),
+        "# " + CLEAN,
+        '"TOA5","CR1000"\n' + CLEAN.replace("y\n", "y\nTS,V,m,m\n,Avg,Smp,Smp\n\n", 1),
         CLEAN.replace(",", " ").replace(".", ","),
         "Pump log; site 4\n\n" + CLEAN,
         'Log of the 5" pump, March,,\nInterval:,10,,\n,,,\n' + CLEAN,
@@ -66,7 +68,10 @@ def test_a_pipe_is_read_whole(name):
         (b"2026-01-01,1,2\n", ["no column 'day'", "column_1 to column_3", "data.header"]),
         (b"0,1,2\n5,6,7\n", ["t.csv:1", "a header or data", "data.header"]),
         (b"day,a,y\n2026-01-01,12 kPa,2\n", ["t.csv:2", "'12 kPa' is not a number"]),
-        (b"day,a,y\n2026-01-01,1,2\nTotal,1,2\n", ["t.csv:3", "not a date"]),
+        (b"day,a,y\n2026-01-01,1,2\nTotal,1,2\n", ["t.csv:3", "sum up the others"]),
+        (b"day,a,y\n,<0.5,<0.1\n2026-01-01,1,2\n", ["t.csv:2", "'<0.5' is not a number"]),
+        (b"day,a,y\n,ERR,ERR\n2026-01-01,1,2\n", ["t.csv:2", "'ERR' is not a number"]),
+        (b"day\ta\ty\n\t1.200\t2\n\t950\t2\n", ["t.csv:2", "data.decimal"]),
         (b"dya,a,y\n2026-01-01,1,2\n", ["no column 'day'", "did you mean 'dya'?"]),
         (b"day,a_lo,a_hi,y\n2026-01-01,2,1,3\n", ["t.csv:2", "data row 1", "interval_columns"]),
         (b'day,a,y\n2026-01-01,"1,2\n2026-01-01,1,2\n', ["t.csv:2", "quotation"]),
@@ -135,7 +140,7 @@ def test_ends_that_are_wanted_or_beside_their_reading_stay_apart():
 
 
 def test_a_table_with_no_header_keeps_its_first_row():
-    for text in ("1,?,3\n4,5,6\n7,8,9\n", "1 NA 3\n4 5 6\n7 8 9\n"):
+    for text in ("1,?,3\n4,5,6\n7,8,9\n", "# logger 7, east wing\n1 NA 3\n4 5 6\n7 8 9\n"):
         data, log = prepare(text, "--target", "column_3", "--ignore", "column_2")
         assert data["targets/lower"].tolist() == [[3], [6], [9]] and "no header" in log
     for header, target, rows in (("none", "column_3", 2), (1, "2", 1)):
@@ -152,7 +157,7 @@ def test_the_summary_names_each_column_that_is_left_out_or_retyped():
     _, log = prepare("Title\n" + WORDS, "--target", "y")
     assert feature_names() == ["wind=NE", "wind=SW", "a"]
     for part in (
-        "skipped the title above the header on line 2",
+        "skipped the title above line 2",
         "identify rows: No, batch_id, tag",
         "dates or times: Time",
         "empty: blank",
@@ -162,6 +167,28 @@ def test_the_summary_names_each_column_that_is_left_out_or_retyped():
         assert part in log
     _, log = prepare(WORDS, "--target", "y", "--set", "data.features=[No]")
     assert feature_names() == ["No"] and "not used: Time, batch_id, tag, wind, " in log
+
+
+def test_measurements_with_the_names_of_identifiers_are_kept():
+    prepare(
+        "pipe_ID,n,date,y\n22.1,900,20200131,1\n26,1200,20200201,1\n24,1500,20200202,1\n",
+        "--target",
+        "y",
+    )
+    assert feature_names() == ["pipe_ID", "n"]
+
+
+def test_a_reading_beside_the_ends_that_were_trained_on_is_not_taken_for_exact():
+    Path("t.csv").write_text("a,a_min,a_max,y\n3,1,5,0\n")
+    options = ["--data", "t.csv", "--target", "y", "--set", "data.features=a"]
+    refused("prepare", *options, naming=["'a' could be its own column", "data.ignore"])
+    dinn("prepare", *options, "--ignore", "a_min", "--out", "d.h5")
+
+
+def test_remarks_cost_no_rows():
+    rows = "".join(f"{i},{'' if i % 4 else 'checked'},pump,{i}\n" for i in range(12))
+    data, log = prepare("a,remarks,kind,y\n" + rows, "--target", "y")
+    assert data["features/lower"].shape == (12, 1) and "never change: remarks, kind" in log
 
 
 def test_a_model_finds_its_columns_in_a_file_saved_another_way():

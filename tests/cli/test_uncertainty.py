@@ -121,7 +121,7 @@ def test_ends_under_any_names():
         ("t >= 40.10", [1, 5, 5, 5]),
         ("T<40.1", [5, 1, 1, 5]),
         ("t != 40.1", [5, 1, 5, 5]),
-        ("mode = fast", [5, 1, 1, 5]),
+        ("mode = Fast", [5, 1, 1, 5]),
         ("mode != fast", [1, 5, 5, 5]),
     ],
 )
@@ -131,6 +131,27 @@ def test_a_condition_picks_rows_and_an_unknown_one_takes_the_wider_rule(where, w
         table, f"{{tolerance: 1}}, {{tolerance: 5, where: {where}}}", "data.features=a"
     )
     assert radii(data)[:, 0].tolist() == wanted
+
+
+def test_a_condition_that_never_holds_is_told_and_one_beyond_its_limits_is_unknown():
+    rule = "{columns: a, tolerance: 5, where: t < 0}"
+    assert "decides no row" in with_rules("day,a,t,y\n,0,3,0\n", rule)[1]
+    Path("t.csv").write_text("day,a,t,y\n" + "".join(f",{i},{i - 3},{i}\n" for i in range(10)))
+    more = settings(f"data.uncertainty={rule}", "data.limits={columns: t, lower: -9, upper: 60}")
+    dinn(
+        "train",
+        "--data",
+        "t.csv",
+        *DATED,
+        *more,
+        "--set",
+        "stages=[{kind: point, epochs: 2}]",
+        "--out",
+        "m.h5",
+    )
+    Path("p.csv").write_text("a,t\n1,999\n1,NA\n")
+    failed, missing = predict("m.h5", "p.csv")
+    assert failed | {"row": "2"} == missing
 
 
 def test_limits_clip_and_training_leaves_out_what_is_beyond_or_missing():
@@ -182,6 +203,8 @@ def test_a_failed_sensor_gets_bounds_only_if_its_range_is_declared(pump_model):
         ("uncertainty={drift: 1, per: yaer, since: 2026-01-01}", "did you mean 'year'?"),
         ("uncertainty={tolerance: 1, where: pressure > high}", "expected one condition"),
         ("uncertainty={tolerance: 1, where: pressure > 1 and r < 2}", "expected one condition"),
+        ("uncertainty={tolerance: 1, where: r = 1 or 2}", "expected one condition"),
+        ("uncertainty={beta: 1% + 0.5}", "expected one share"),
         ("uncertainty={tolerance: 1, where: q > 1}", "no column 'q'"),
         ("uncertainty={radius: r}", "t.csv:2: column 3 (r): a radius cannot be negative"),
         ("uncertainty={columns: pressure, lower: r, upper: s}", "no column 's'"),

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <limits.h>
+#include <stdio.h>
 
 #include "dinn.h"
 
@@ -16,6 +17,7 @@ typedef enum {
     OPTION_GROUP,
     OPTION_SET,
     OPTION_OUT,
+    OPTION_METRICS,
     OPTION_RESUME,
     OPTION_CHECKPOINT,
     OPTION_CHECKPOINT_SECONDS,
@@ -55,6 +57,7 @@ typedef struct {
     dinn_backend *backend;
     char note[1024];                // the backend's, when it was last shown
     char checkpoint[PATH_MAX + 16]; // its default name
+    FILE *metrics;
     dinn_recipe *recipe;
     dinn_data *data;
     dinn_model *model;
@@ -89,6 +92,9 @@ void say_backend_note(invocation *call);
 dinn_status checkpoint_options(dinn_train_options *options, invocation *call);
 // From here on SIGTERM and SIGUSR1 wait for training to notice them. No thread may have started.
 void hold_signals(dinn_train_options *options);
+// Opens call->metrics if it is asked for, and is none of those files. NULL ones are passed over.
+dinn_status open_metrics(invocation *call, const char *const *other_files, size_t count);
+void write_metrics(invocation *call, const dinn_progress *p);
 // Whether writing one file would replace the other, or would once that is written.
 bool is_same_place(const char *a, const char *b);
 // Fails if --out cannot be written, or is one of these files. NULL ones are passed over.

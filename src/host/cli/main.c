@@ -18,7 +18,7 @@
 
 static const command commands[] = {
     {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1,
-     RECIPE | COMPUTING | SAVING | WITH(VALIDATE_EVERY), run_train},
+     RECIPE | COMPUTING | SAVING | WITH(METRICS) | WITH(VALIDATE_EVERY), run_train},
     {"predict", "MODEL DATA", "Print guaranteed bounds for each row", 2, 2,
      BOUNDS | WITH(OUT) | WITH(ATTAINED) | WITH(EXPLAIN) | WITH(LIMIT), run_predict},
     {"evaluate", "MODEL DATA", "Score a model against known targets", 2, 2, BOUNDS | WITH(JSON),
@@ -79,6 +79,8 @@ int main(int count, char **arguments) {
         fprintf(stderr, "dinn: standard output: %s\n", strerror(errno));
         status = DINN_FAILED;
     }
+    if (call.metrics)
+        fclose(call.metrics);
     dinn_prediction_free(call.prediction);
     dinn_model_free(call.model);
     dinn_data_free(call.data);

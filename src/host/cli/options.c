@@ -25,6 +25,7 @@ static const struct {
                       "labels of rows that belong together, such as a batch or a site"},
     [OPTION_SET] = {"set", "KEY=VALUE", "change the recipe, such as stages.1.optimizer=sgd", true},
     [OPTION_OUT] = {"out", "FILE", "the file to write"},
+    [OPTION_METRICS] = {"metrics", "FILE", "add a line of JSON to it for each epoch"},
     [OPTION_RESUME] = {"resume", NULL, "go on from the checkpoint, if there is one"},
     [OPTION_CHECKPOINT] = {"checkpoint", "FILE",
                            "where the run is saved (default: MODEL.checkpoint)"},

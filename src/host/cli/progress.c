@@ -46,6 +46,9 @@ static void print_line(const dinn_progress *p, const char *fit) {
 
 void show_progress(const dinn_progress *p, void *context) {
     progress_display *display = context;
+    write_metrics(display->call, p);
+    if (display->call->options[OPTION_QUIET])
+        return;
     bool terminal = isatty(STDERR_FILENO);
     double silence = p->seconds - display->shown_seconds;
     size_t every = (p->epochs + LINES_PER_STAGE - 1) / LINES_PER_STAGE;

@@ -3,14 +3,18 @@
 
 #include "cli/cli.h"
 
+static const char *data_path(const invocation *call) {
+    const char *path = call->options[OPTION_DATA];
+    return path ? path : dinn_recipe_data_file(call->recipe);
+}
+
 static dinn_status read_inputs(invocation *call) {
     if (!call->options[OPTION_OUT])
         return misuse(call, "name the file to write with --out");
     TRY(collect_settings(call, true));
     TRY(dinn_recipe_read(&call->recipe, call->operands[0], call->texts[OPTION_SET],
                          json_array_size(call->lists[OPTION_SET])));
-    const char *path = call->options[OPTION_DATA];
-    path = path ? path : dinn_recipe_data_file(call->recipe);
+    const char *path = data_path(call);
     if (!path)
         return misuse(call, "no data: name a table with --data, or in the recipe's data.file");
     TRY(check_output(call, path, call->operands[0]));
@@ -29,9 +33,11 @@ dinn_status run_prepare(invocation *call) {
 dinn_status run_train(invocation *call) {
     TRY(read_inputs(call));
     progress_display display = {call};
-    dinn_train_options options = {call->options[OPTION_QUIET] ? NULL : show_progress,
-                                  .context = &display};
+    dinn_train_options options = {show_progress, .context = &display};
     TRY(checkpoint_options(&options, call));
+    const char *files[] = {call->options[OPTION_OUT], options.checkpoint, call->operands[0],
+                           data_path(call)};
+    TRY(open_metrics(call, files, sizeof files / sizeof *files));
     hold_signals(&options);
     TRY(open_backend(call, false));
     dinn_status status =

@@ -28,6 +28,13 @@ bool cells_is_number(const char *text) {
     return decimal_read(&ignored, text);
 }
 
+bool cells_could_be_number(const char *text) {
+    text = strchr(text, '$') ? strchr(text, '$') : text;
+    while (*text && !isalnum((unsigned char)*text))
+        text++;
+    return isdigit((unsigned char)*text);
+}
+
 bool cells_is_missing_word(const data_settings *settings, const char *text) {
     for (size_t i = 0; i < COUNT_OF(missing_words); i++) {
         if (strcasecmp(text, missing_words[i]) == 0)
@@ -123,15 +130,18 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
 }
 
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.
+// With tabs that may be so, and 950 among 1.200 and 1.000 is doubt enough.
 dinn_status cells_check_marks(const cell_reader *cells) {
     const table *t = cells->t;
     bool doubtful = cells->mark == ',' || (cells->mark == '.' && t->separator == ';');
     bool certain_somewhere = false;
     for (size_t c = 0; c < t->columns; c++)
         certain_somewhere = certain_somewhere || cells->columns[c].certain;
-    for (size_t c = 0; doubtful && !cells->settings->decimal && c < t->columns; c++) {
+    for (size_t c = 0; !cells->settings->decimal && c < t->columns; c++) {
         mark_evidence e = cells->columns[c];
-        if (e.marked && !e.certain && (e.hundreds || !certain_somewhere))
+        bool suspect = doubtful ? e.hundreds || !certain_somewhere
+                                : t->separator == '\t' && e.hundreds && !certain_somewhere;
+        if (e.marked && !e.certain && suspect)
             return BAD_CELL(
                 t, e.marked_row, c,
                 "'%s' could be a fraction or thousands; set data.decimal to %s if it is a "

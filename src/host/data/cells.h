@@ -32,6 +32,8 @@ typedef struct {
 dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
                        const data_settings *settings);
 bool cells_is_number(const char *text);
+// Such as "12 kPa", "<0.5", "$3" or "1 234", which must not pass for a word.
+bool cells_could_be_number(const char *text);
 bool cells_is_missing_word(const data_settings *settings, const char *text);
 // A missing cell gives MISSING_SPAN.
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);

@@ -86,6 +86,18 @@ static dinn_status check_no_lone_end(const planner *p, const char *name) {
     return DINN_OK;
 }
 
+// A model that was trained on the ends would otherwise take the reading for exact.
+static dinn_status check_no_rival_ends(const planner *p, const char *name) {
+    for (const heading *h = p->plan->headings; h < p->plan->headings + p->t->columns; h++) {
+        if (h->beside && strcmp(h->beside, name) == 0 && name_list_has(p->request->features, name))
+            return BAD_INPUT(
+                "%s:%zu: '%s' could be its own column, or the interval from '%s'; list the "
+                "ends in data.ignore, or name them in a rule's `lower` and `upper`",
+                p->t->path, p->t->header_line, name, h->name);
+    }
+    return DINN_OK;
+}
+
 // A name that no column has may be COLUMN=LABEL.
 static dinn_status locate(column_source *source, const planner *p, recipe_name name) {
     *source = (column_source){name.text};
@@ -94,6 +106,7 @@ static dinn_status locate(column_source *source, const planner *p, recipe_name n
     if (source->lower != NO_COLUMN && source->upper != NO_COLUMN)
         return DINN_OK;
     TRY(check_no_lone_end(p, name.text));
+    TRY(check_no_rival_ends(p, name.text));
     TRY(find(&source->lower, p, name.text, NO_END));
     recipe_name column = name;
     for (const char *sign = name.text; source->lower == NO_COLUMN && (sign = strchr(sign, '='));) {

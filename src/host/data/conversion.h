@@ -21,6 +21,7 @@ typedef struct {
     cell_reader cells;
     date *dates; // per row; month 0 where unknown
     source_state *states;
+    size_t *matches; // by rule, how often its condition has held
 } conversion;
 
 // uncertainty.c: finds each source's rules and limits.

@@ -116,7 +116,9 @@ static dinn_status join_by_words(headings *h, heading *lower, size_t words, bool
         for (const heading *each = h->all; each < h->all + h->count; each++)
             taken = taken ||
                     (strcmp(each->quantity, quantity) == 0 && (each->end || words || in_front));
-        if (!taken)
+        if (taken)
+            lower->beside = quantity;
+        else
             join(lower, upper, quantity);
     }
     return DINN_OK;

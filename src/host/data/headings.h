@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     const char *quantity; // X for an end of X, and otherwise `name`
     column_end end;
+    const char *beside; // X, for a lower end that stays apart only because there is a column X
 } heading;
 
 // Every name of a column or quantity in the request.

@@ -1,6 +1,5 @@
 #include "data/kinds.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,7 +9,14 @@
 
 enum { COUNTED_ROWS = 2000, MOST_GUESSED_LABELS = 32 };
 
-static bool is_called_an_identifier(const char *name) {
+// The ID of a pipe is its inner diameter.
+static bool is_called_an_identifier(const table *t, size_t column, const char *name) {
+    for (size_t row = 0; row < size_min(t->rows, COUNTED_ROWS); row++) {
+        const char *text = table_cell(t, row, column);
+        span x;
+        if (decimal_read(&x, text) && x.lower != floor(x.lower))
+            return false;
+    }
     size_t length = strlen(name);
     const char *end = name + length - size_min(length, 3);
     return strcasecmp(name, "id") == 0 || strcasecmp(end, "_id") == 0 ||
@@ -26,8 +32,9 @@ static bool numbers_the_rows(const table *t, size_t column, const char *name) {
         listed = listed || strcasecmp(name, names[i]) == 0;
     for (size_t row = 0; listed && row < t->rows; row++) {
         const char *text = table_cell(t, row, column);
-        listed = *text && !text[strspn(text, "0123456789")] &&
-                 (row == 0 || strtod(text, NULL) > strtod(table_cell(t, row - 1, column), NULL));
+        listed =
+            *text && !text[strspn(text, "0123456789")] &&
+            (row == 0 || strtod(text, NULL) == 1 + strtod(table_cell(t, row - 1, column), NULL));
     }
     return listed && t->rows > 2;
 }
@@ -42,13 +49,6 @@ static bool is_date_or_time(const char *text) {
            date_read(&ignored, text, DATES_MONTH_FIRST);
 }
 
-// Such as "12 kPa", "<0.5", "$3" or "1 234", which must not pass for a label.
-static bool could_be_a_number(const char *text) {
-    while (*text && !isalnum((unsigned char)*text))
-        text++;
-    return isdigit((unsigned char)*text);
-}
-
 static dinn_status kind_of_words(column_kind *kind, arena *memory, table t, size_t column) {
     double *numbers, labels = 0;
     t.rows = size_min(t.rows, COUNTED_ROWS);
@@ -58,6 +58,8 @@ static dinn_status kind_of_words(column_kind *kind, arena *memory, table t, size
         labels = fmax(labels, numbers[row] + 1);
     if (labels > 0.9 * (double)t.rows && t.rows > 2)
         *kind = HOLDS_IDENTIFIERS;
+    else if (labels == 1)
+        *kind = HOLDS_REMARKS;
     else if (labels <= MOST_GUESSED_LABELS && 2 * labels <= (double)t.rows)
         *kind = HOLDS_LABELS;
     return DINN_OK;
@@ -65,19 +67,20 @@ static dinn_status kind_of_words(column_kind *kind, arena *memory, table t, size
 
 dinn_status kind_of_column(column_kind *kind, arena *memory, const table *t, size_t column,
                            const char *name, const data_settings *settings) {
-    *kind = is_called_an_identifier(name) || numbers_the_rows(t, column, name) ? HOLDS_IDENTIFIERS
-                                                                               : HOLDS_NUMBERS;
+    *kind = is_called_an_identifier(t, column, name) || numbers_the_rows(t, column, name)
+                ? HOLDS_IDENTIFIERS
+                : HOLDS_NUMBERS;
     size_t empty = 0, times = 0, words = 0;
     for (size_t row = 0; row < t->rows && *kind == HOLDS_NUMBERS; row++) {
         const char *text = table_cell(t, row, column);
         empty += !*text;
         if (cells_is_missing_word(settings, text))
             continue;
-        if (cells_is_number(text))
+        if (cells_is_number(text) && !(strcasestr(name, "date") && is_date_or_time(text)))
             return DINN_OK;
         if (is_date_or_time(text))
             times++;
-        else if (could_be_a_number(text))
+        else if (cells_could_be_number(text))
             return DINN_OK;
         else
             words++;
@@ -85,5 +88,10 @@ dinn_status kind_of_column(column_kind *kind, arena *memory, const table *t, siz
     if (*kind != HOLDS_NUMBERS || (times && words))
         return DINN_OK;
     *kind = empty == t->rows ? HOLDS_NOTHING : times ? HOLDS_TIMES : HOLDS_NUMBERS;
+    // As a feature, a column with many gaps would cost their rows.
+    if (words && 10 * words < 9 * t->rows) {
+        *kind = HOLDS_REMARKS;
+        return DINN_OK;
+    }
     return words ? kind_of_words(kind, memory, *t, column) : DINN_OK;
 }

@@ -10,7 +10,8 @@ typedef enum {
     HOLDS_LABELS,
     HOLDS_NOTHING,
     HOLDS_TIMES,
-    HOLDS_IDENTIFIERS
+    HOLDS_IDENTIFIERS,
+    HOLDS_REMARKS
 } column_kind;
 
 dinn_status kind_of_column(column_kind *kind, arena *memory, const table *t, size_t column,

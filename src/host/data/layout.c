@@ -108,7 +108,8 @@ static bool counts_from_zero(const record *row) {
 
 // A title may look like data, so the search goes past such a row until it has found a wanted name.
 static dinn_status find_header(size_t *line, header_search *s, record_list sample, name_list wanted,
-                               const char *path) {
+                               record_source from) {
+    char separator = from.separator;
     for (size_t i = sample.count, kept = 0; i-- > 0 && kept < BODY_ROWS;) {
         if (sample.rows[i].used)
             s->body[kept++] = &sample.rows[i];
@@ -116,6 +117,8 @@ static dinn_status find_header(size_t *line, header_search *s, record_list sampl
     const record *data = NULL;
     likeness best = {0};
     *line = NO_HEADER;
+    if (!s->body[0])
+        return DINN_OK;
     for (const record *row = sample.rows; row < sample.rows + sample.count; row++) {
         if (!row->used || row->line > LONGEST_TITLE)
             continue;
@@ -126,6 +129,9 @@ static dinn_status find_header(size_t *line, header_search *s, record_list sampl
             continue;
         }
         likeness l = judge(row, wanted);
+        if (*row->cells[0] == '#' && !l.wanted &&
+            row->count != s->body[0]->count + (separator == BLANKS)) // a comment
+            continue;
         if (l.wanted > best.wanted ||
             (l.wanted == best.wanted && l.words > best.words && (!data || l.wanted))) {
             best = l;
@@ -134,7 +140,7 @@ static dinn_status find_header(size_t *line, header_search *s, record_list sampl
     }
     if (data && !best.wanted && counts_from_zero(data))
         return BAD_INPUT(
-            "%s:%zu: this row could be a header or data; set data.header to %zu or none", path,
+            "%s:%zu: this row could be a header or data; set data.header to %zu or none", from.path,
             data->line, data->line);
     return DINN_OK;
 }
@@ -151,5 +157,5 @@ dinn_status layout_find(table_layout *layout, arena *memory, const char *path, c
         return DINN_OK;
     record_list sample;
     TRY(records_read(&sample, memory, from));
-    return find_header(&layout->header_line, &(header_search){settings}, sample, wanted, path);
+    return find_header(&layout->header_line, &(header_search){settings}, sample, wanted, from);
 }

@@ -36,7 +36,9 @@ static dinn_status note_unused(const conversion *c) {
                                           [HOLDS_LABELS] = "",
                                           [HOLDS_NOTHING] = ", as they are empty",
                                           [HOLDS_TIMES] = ", as they hold dates or times",
-                                          [HOLDS_IDENTIFIERS] = ", as they identify rows"};
+                                          [HOLDS_IDENTIFIERS] = ", as they identify rows",
+                                          [HOLDS_REMARKS] =
+                                              ", as their words have gaps or never change"};
     for (column_kind kind = 0; kind < COUNT_OF(reasons); kind++) {
         const char *list = "";
         for (size_t column = 0; column < c->t.columns; column++) {
@@ -72,9 +74,9 @@ dinn_status note_layout(const conversion *c, bool for_training) {
     const table *t = &c->t;
     TRY(DATA_NOTE(c->data, "%s: %zu rows", c->data->path, t->rows));
     if (t->has_title)
-        TRY(DATA_NOTE(c->data, "  skipped the title above the header on line %zu", t->header_line));
-    if (t->units_line)
-        TRY(DATA_NOTE(c->data, "  skipped line %zu, which seems to hold units", t->units_line));
+        TRY(DATA_NOTE(c->data, "  skipped the title above line %zu", t->header_line));
+    for (size_t i = 0; i < MOST_UNIT_ROWS && t->units_lines[i]; i++)
+        TRY(DATA_NOTE(c->data, "  skipped line %zu, which seems to hold units", t->units_lines[i]));
     if (!t->has_header)
         TRY(DATA_NOTE(c->data, "  no header, so the columns are column_1 to column_%zu",
                       t->columns));
@@ -100,6 +102,12 @@ static dinn_status note_uncertainty(const conversion *c) {
             dated = dated || (applies && reading && c->settings->rules[r].dated);
         }
         exact += i < c->plan.features && reading && !ruled;
+    }
+    for (size_t r = 0; r < c->settings->rule_count; r++) {
+        const uncertainty_rule *rule = &c->settings->rules[r];
+        if (rule->where.column.text && !c->matches[r])
+            TRY(DATA_NOTE(c->data, "  %s: this decides no row's tolerance",
+                          rule->where.column.place));
     }
     for (size_t row = 0; dated && row < c->t.rows; row++)
         undated += c->dates[row].month == 0;

@@ -1,11 +1,11 @@
 #include "data/table.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
+#include "base/spelling.h"
 #include "base/util.h"
 #include "data/cells.h"
 #include "data/layout.h"
@@ -29,17 +29,41 @@ static dinn_status check_length(const table *t, const record *row, size_t header
     return DINN_OK;
 }
 
-// Words that do not begin with a digit, above numbers, and nothing else.
-static bool holds_units(const record *row, const record *next, const data_settings *settings) {
+// What a logger writes for a failed reading is no unit.
+static bool is_unit(const char *text) {
+    static const char *const failures[] = {"err",  "error", "inf",  "-inf", "+inf",
+                                           "n.d.", "nd",    "fail", "ovr",  "ol"};
+    bool failure = *text == '#';
+    for (size_t i = 0; i < COUNT_OF(failures); i++)
+        failure = failure || names_alike(text, failures[i]);
+    return !failure && (!cells_could_be_number(text) || strncmp(text, "1/", 2) == 0);
+}
+
+// Words alone, some of them above the numbers of the `last` row.
+static bool holds_units(const record *row, const record *last, const data_settings *settings) {
     size_t above_numbers = 0;
     for (size_t c = 0; c < row->used; c++) {
-        const char *text = row->cells[c];
-        if (cells_is_number(text) || (isdigit((unsigned char)*text) && strncmp(text, "1/", 2) != 0))
+        if (!is_unit(row->cells[c]))
             return false;
-        above_numbers += !cells_is_missing_word(settings, text) && c < next->used &&
-                         cells_is_number(next->cells[c]);
+        above_numbers += !cells_is_missing_word(settings, row->cells[c]) && c < last->used &&
+                         cells_is_number(last->cells[c]);
     }
     return above_numbers > 0 && row->count > 1;
+}
+
+static dinn_status check_no_totals(const table *t) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "mean", "average"};
+    const record *last = &t->records[t->rows - 1];
+    bool sums = false;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        sums = sums || names_alike(last->cells[0], words[i]);
+    for (size_t row = 0; sums && row + 1 < t->rows; row++)
+        sums = strcmp(table_cell(t, row, 0), last->cells[0]) != 0;
+    if (sums && t->rows > 1)
+        return BAD_INPUT("%s:%zu: the last row, '%s', seems to sum up the others; remove it, or "
+                         "rename it if it is data",
+                         t->path, last->line, last->cells[0]);
+    return DINN_OK;
 }
 
 static dinn_status name_columns(table *t, arena *memory, record_list list) {
@@ -56,6 +80,8 @@ static void take_header(table *t, record *header) {
     if (t->separator == BLANKS && header->used > 1 && strcmp(header->cells[0], "#") == 0 &&
         header[1].count < header->count)
         *header = (record){header->cells + 1, header->count - 1, header->used - 1, header->line};
+    if (strncmp(header->cells[0], "# ", 2) == 0 && strncmp(header->cells[0], "# of ", 5) != 0)
+        header->cells[0] += 2;
     t->header = header->cells;
     t->columns = header->used;
 }
@@ -65,8 +91,13 @@ static dinn_status take_rows(table *t, record_list list, const data_settings *se
     size_t header_count = list.rows->count, first = t->has_header;
     while (list.rows[list.count - 1].used == 0 && header_count == 1)
         list.count--;
-    if (t->has_header && list.count > 2 && holds_units(&list.rows[1], &list.rows[2], settings))
-        t->units_line = list.rows[first++].line;
+    const record *last = &list.rows[list.count - 1];
+    while (last->used == 0)
+        last--;
+    for (; t->has_header && first <= MOST_UNIT_ROWS && &list.rows[first] < last &&
+           holds_units(&list.rows[first], last, settings);
+         first++)
+        t->units_lines[first - 1] = list.rows[first].line;
     t->records = list.rows;
     for (const record *row = list.rows + first; row < list.rows + list.count; row++) {
         if (row->used == 0 && header_count != 1) {
@@ -76,7 +107,11 @@ static dinn_status take_rows(table *t, record_list list, const data_settings *se
         TRY(check_length(t, row, header_count));
         t->records[t->rows++] = *row;
     }
-    return t->rows ? DINN_OK : BAD_INPUT("%s: no rows below the header", t->path);
+    return t->rows ? check_no_totals(t) : BAD_INPUT("%s: no rows below the header", t->path);
+}
+
+static bool is_comment(const record *row) {
+    return strncmp(row->cells[0], "# ", 2) == 0 || strcmp(row->cells[0], "#") == 0;
 }
 
 dinn_status table_read(table *t, arena *memory, const char *path, const data_settings *settings,
@@ -95,8 +130,9 @@ dinn_status table_read(table *t, arena *memory, const char *path, const data_set
 
     from = (record_source){path, text, t->separator, from.last_line + 1, SIZE_MAX, true};
     TRY(records_read(&list, memory, from));
-    for (; list.count > 0 && list.rows->used == 0; list.count--)
-        list.rows++;
+    for (; list.count > 0 && (list.rows->used == 0 || (!t->has_header && is_comment(list.rows)));
+         list.count--)
+        t->has_title = (list.rows++)->used || t->has_title;
     if (list.count == 0)
         return BAD_INPUT("%s: the file is empty%s", path,
                          t->has_header ? " from the line in data.header on" : "");

@@ -5,15 +5,17 @@
 #include "data/records.h"
 #include "recipe/recipe.h"
 
+enum { MOST_UNIT_ROWS = 2 };
+
 typedef struct {
     const char *path;
     char separator;
     size_t rows, columns, empty_rows; // the header is not a row
     bool has_header, has_title;
-    size_t header_line; // with no header, that of the first row
-    size_t units_line;  // of a row of units below the header, or 0
-    char **header;      // with none in the file: column_1, column_2, ...
-    record *records;    // by row
+    size_t header_line;                 // with no header, that of the first row
+    size_t units_lines[MOST_UNIT_ROWS]; // of rows of units below the header, or 0
+    char **header;                      // with none in the file: column_1, column_2, ...
+    record *records;                    // by row
 } table;
 
 // `wanted` are names that help to find the header. The table lives in `memory`.

@@ -1,6 +1,5 @@
 // From a reading to its interval, by the recipe's rules.
-#include <string.h>
-
+#include "base/spelling.h"
 #include "data/categories.h"
 #include "data/conversion.h"
 
@@ -8,6 +7,7 @@ typedef enum { DOES_NOT_APPLY, MIGHT_APPLY, APPLIES } applicability;
 
 dinn_status uncertainty_prepare(conversion *c) {
     const data_settings *settings = c->settings;
+    TAKE(&c->scratch, c->matches, settings->rule_count);
     TAKE(&c->scratch, c->states, c->plan.features + c->plan.targets);
     for (size_t i = 0; i < c->plan.features + c->plan.targets; i++) {
         source_state *state = &c->states[i];
@@ -38,6 +38,14 @@ static applicability on_date(const uncertainty_rule *rule, date when) {
     return inside ? APPLIES : DOES_NOT_APPLY;
 }
 
+static bool is_beyond_limits(const conversion *c, size_t column, span x) {
+    bool beyond = false;
+    for (size_t i = 0; i < c->plan.features + c->plan.targets; i++)
+        beyond = beyond || (c->plan.sources[i].lower == column &&
+                            !span_is_valid(span_meet(x, c->states[i].limits)));
+    return beyond;
+}
+
 // Numbers that differ only beyond float64 count as equal.
 static dinn_status on_condition(applicability *result, conversion *c, const condition *where,
                                 size_t row, size_t column) {
@@ -48,11 +56,11 @@ static dinn_status on_condition(applicability *result, conversion *c, const cond
         const char *label = categories_label(spelling, &c->t, row, column);
         if (cells_is_missing_word(c->settings, label))
             return DINN_OK;
-        outcome = strcmp(label, where->label) == 0 ? IF_EQUAL : IF_LESS;
+        outcome = names_alike(label, where->label) ? IF_EQUAL : IF_LESS;
     } else {
         span x;
         TRY(cells_number(&x, &c->cells, row, column));
-        if (isnan(x.lower))
+        if (isnan(x.lower) || is_beyond_limits(c, column, x))
             return DINN_OK;
         double sum = x.lower + x.upper, other = where->number.lower + where->number.upper;
         outcome = sum < other ? IF_LESS : sum > other ? IF_GREATER : IF_EQUAL;
@@ -106,6 +114,7 @@ dinn_status uncertainty_of(span *value, conversion *c, size_t source, size_t row
         found = found < conditional ? found : conditional;
         if (found == DOES_NOT_APPLY)
             continue;
+        c->matches[r] += found == APPLIES;
         span widened;
         TRY(widen(&widened, c, r, row, reading));
         *value = isnan(widened.lower) ? widened : span_hull(*value, widened);

@@ -39,7 +39,7 @@ enum {
 // How a model was made. Texts are empty where that is not known.
 typedef struct {
     const char *recipe, *data_digest, *date_order, *backend, *basis, *guarantees, *outcome,
-        *summary;
+        *summary, *version;
     size_t epochs;
     double *history[HISTORY_COLUMNS];
     size_t calibration_count;

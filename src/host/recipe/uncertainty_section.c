@@ -155,7 +155,8 @@ static dinn_status read_condition(condition *where, entry e) {
     where->label = read_decimal(&where->number, e.doc->memory, value, strlen(value)) ? NULL : value;
     bool orders = !(where->outcomes & IF_LESS) != !(where->outcomes & IF_GREATER);
     if (!where->outcomes || !*where->column.text || !*value ||
-        (where->label && (orders || strpbrk(value, "<>="))))
+        (where->label &&
+         (orders || strpbrk(value, "<>='\",") || strstr(value, " or ") || strstr(value, " and "))))
         entry_fail(e,
                    "expected one condition such as 'temperature > 40' or 'mode = fast', not '%s'",
                    text);
@@ -173,6 +174,8 @@ static void read_sides(uncertainty_rule *rule, entry e) {
     rule->below = read_deviation(below.node ? below : tolerance, e);
     rule->above = read_deviation(above.node ? above : tolerance, e);
     if (beta.node) { // a share, with or without its % sign
+        if (strchr(entry_text(beta, ""), '%') && strchr(entry_text(beta, ""), '+'))
+            entry_fail(beta, "expected one share, such as 10%% or 0.1");
         deviation width = read_deviation(beta, (entry){e.doc, 0, e.nearby});
         width = (deviation){span_add(span_point(width.relative), span_point(width.offset)).upper};
         rule->below = rule->above = divided(width, 2);

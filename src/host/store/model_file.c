@@ -17,7 +17,7 @@ static const struct {
     size_t offset;
 } record_texts[] = {RECORD_TEXT(recipe),  RECORD_TEXT(data_digest), RECORD_TEXT(date_order),
                     RECORD_TEXT(backend), RECORD_TEXT(basis),       RECORD_TEXT(guarantees),
-                    RECORD_TEXT(outcome), RECORD_TEXT(summary)};
+                    RECORD_TEXT(outcome), RECORD_TEXT(summary),     RECORD_TEXT(version)};
 
 static const char *const band_kinds[] = {
     [BAND_ROWS] = "rows", [BAND_GROUPS] = "groups", [BAND_POOLED] = "pooled"};

@@ -211,6 +211,7 @@ static dinn_status resume(training_run *run, dinn_model **saved) {
     run->model = *saved;
     *saved = fresh;
     run->model->precision = run->recipe->precision;
+    run->model->record.version = DINN_VERSION;
     if (strcmp(writer, written_by) == 0)
         run_remark(run, k->stage, "resumes from %s", path);
     else

@@ -95,6 +95,7 @@ static dinn_status start_record(const training_run *run, const dinn_data *data,
                            .fingerprint_count = r->fingerprint_count,
                            .outcome = "",
                            .summary = "",
+                           .version = DINN_VERSION,
                            .calibration_count = calibrating.count};
     KEEP(r->recipe, arena_print(memory, "%s", run->recipe->text));
     KEEP(r->data_digest, arena_print(memory, "%016" PRIx64, data->digest));
