@@ -8,12 +8,13 @@ add_library(test_support STATIC support.c oracle.c fixtures.c real_network.c)
 target_link_libraries(test_support PUBLIC libdinn PkgConfig::CMOCKA PkgConfig::MPFR)
 target_compile_definitions(test_support PUBLIC DINN_TEST_DATA="${DINN_TEST_DATA}")
 
-# Tests start more threads than there may be cores, so idle ones must not spin.
+# Tests start more threads than there may be cores, so idle ones must not spin. With glibc 2.36 the
+# leak checker can crash on the thread-local storage of a library that is loaded late, as OpenCL's is.
 function(add_dinn_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;WITH")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   set(environment OMP_WAIT_POLICY=passive DINN=$<TARGET_FILE:dinn> DINN_TEST_DATA=${DINN_TEST_DATA}
-                  ${test_WITH})
+                  ASAN_OPTIONS=intercept_tls_get_addr=0 ${test_WITH})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
 endfunction()
 
@@ -21,6 +22,9 @@ function(add_c_test name source)
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE test_support)
   target_compile_definitions(test_${name} PRIVATE ${ARGN})
+  if(DINN_BUNDLE) # its tests are for CUDA, and each would hold a megabyte of OpenCL's text
+    target_sources(test_${name} PRIVATE ../src/opencl/absent.c)
+  endif()
   add_dinn_test(${name} COMMAND test_${name})
 endfunction()
 
