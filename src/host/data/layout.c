@@ -24,8 +24,22 @@ static harvest count_cells(record_list sample) {
     return h;
 }
 
-// The right separator leaves the most numbers whole. Commas come late because they also stand in
-// numbers and names, and blanks last because they stand in any text.
+// Blanks stand in any text, so they must not find their numbers by cutting words apart.
+static bool blanks_are_better(harvest h, harvest best) {
+    if (h.numbers == 0 || h.numbers < best.numbers)
+        return false;
+    bool few_more_words = h.numbers > best.numbers && h.words <= best.words + h.splits / 2;
+    return best.numbers == 0 || few_more_words || 2 * h.words < best.words;
+}
+
+// The right separator leaves the most numbers whole. On a tie the first that splits anything stays.
+static bool is_better(char separator, harvest h, harvest best) {
+    if (separator == BLANKS)
+        return h.splits && blanks_are_better(h, best);
+    return h.numbers > best.numbers || (h.numbers == best.numbers && h.splits && !best.splits);
+}
+
+// Commas come late because they also stand in numbers and names.
 static dinn_status find_separator(record_source *from, arena *memory) {
     harvest best = {0};
     char chosen = ',';
@@ -34,13 +48,7 @@ static dinn_status find_separator(record_source *from, arena *memory) {
         from->separator = *candidate;
         TRY(records_read(&sample, memory, *from));
         harvest h = count_cells(sample);
-        bool better = h.numbers > best.numbers || (h.numbers == best.numbers && !best.splits);
-        if (*candidate == BLANKS)
-            better = h.numbers > 0 && h.numbers >= best.numbers &&
-                     (best.numbers == 0 ||
-                      (h.numbers > best.numbers && h.words <= best.words + h.splits / 2) ||
-                      2 * h.words < best.words);
-        if (better && (h.splits || h.numbers > best.numbers)) {
+        if (is_better(*candidate, h, best)) {
             best = h;
             chosen = *candidate;
         }
