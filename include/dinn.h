@@ -152,6 +152,8 @@ void dinn_recipe_free(dinn_recipe *recipe);
 const char *dinn_recipe_data_file(const dinn_recipe *recipe);
 
 // Reads a text table or an HDF5 data set, keeping the rows that have every feature and target.
+// Rows of over 64 MiB stay on disk: a data set's in its file, which must not be written to until
+// the data is freed, and a table's in scratch files.
 dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path);
 // Reads a model's columns by the rules that it stores, after any settings of "data." keys. Without
 // targets, every row is kept.
@@ -159,8 +161,13 @@ dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const 
                                bool targets, const char *const *settings, size_t count);
 // A few lines on what was read and what was left out.
 const char *dinn_data_summary(const dinn_data *data);
-dinn_status dinn_data_save(const dinn_data *data, const char *path);
+// Brings the rows into memory, whatever their size. Training then keeps them on the device.
+dinn_status dinn_data_hold(dinn_data *data);
 void dinn_data_free(dinn_data *data);
+// Writes the rows that dinn_data_read would keep to `out`, as an HDF5 data set. The caller frees
+// the summary with free().
+dinn_status dinn_data_prepare(char **summary, const dinn_recipe *recipe, const char *path,
+                              const char *out);
 
 dinn_status dinn_model_load(dinn_model **model, const char *path);
 dinn_status dinn_model_save(const dinn_model *model, const char *path);
@@ -198,6 +205,18 @@ typedef struct {
 
 typedef void dinn_progress_callback(const dinn_progress *progress, void *context);
 
+// Processes, or threads with a backend each, that train one model together. Each calls dinn_train
+// with the same recipe and data, and takes its share of every batch. If one returns DINN_FAILED or
+// DINN_BAD_INPUT, the others may wait for it for ever, and the caller must end them.
+typedef struct {
+    int rank, size; // a size of 0 or 1 is no team
+    // Sends to one rank while it receives from another, like MPI_Sendrecv. Either count may be 0.
+    // False on a failure.
+    bool (*exchange)(void *context, int to, const void *sent, size_t sent_bytes, int from,
+                     void *received, size_t received_bytes);
+    void *context;
+} dinn_team;
+
 // Zeroed options are a run with no reports and no checkpoints.
 typedef struct {
     dinn_progress_callback *callback;
@@ -209,13 +228,36 @@ typedef struct {
     const char *checkpoint;
     double checkpoint_seconds; // between saves; 0 for never, as is the next
     size_t checkpoint_steps;
-    bool resume; // go on from the checkpoint, if there is one
+    bool resume;    // go on from the checkpoint, if there is one
+    dinn_team team; // rank 0 writes the checkpoints, and every rank reads them
 } dinn_train_options;
 
 // Runs the recipe's stages. With DINN_BLEW_UP, *model is the best that the run reached. `options`
 // may be NULL.
 dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
                        const dinn_data *data, const dinn_train_options *options);
+
+// Times are from least to most, where the run has choices to make or its length is unsure.
+typedef struct {
+    const char *kind;         // a stage's, "set-up" or "summary"
+    double step_milliseconds; // NaN if it takes none of the model's
+    dinn_interval seconds;
+} dinn_cost;
+
+typedef struct {
+    size_t parameters, training_rows;
+    bool streams;        // whether the rows stay on disk
+    size_t host_bytes;   // the process's peak so far, and what a checkpoint would add
+    size_t device_bytes; // 0 if the backend has no memory of its own
+    size_t count;
+    dinn_cost costs[];
+} dinn_estimate;
+
+// Sets a run up and times a little of each stage. It writes nothing, and takes no note of a
+// checkpoint. The caller frees the estimate with free().
+dinn_status dinn_train_estimate(dinn_estimate **estimate, dinn_backend *backend,
+                                const dinn_recipe *recipe, const dinn_data *data,
+                                const dinn_train_options *options);
 
 typedef struct {
     const size_t *layers; // inputs, hidden units..., outputs
@@ -285,18 +327,18 @@ typedef struct {
     const char *const *verdicts; // rows x limits: "holds", "fails" or "unknown"
 } dinn_prediction;
 
+// Keeps every row's results in memory.
 dinn_status dinn_predict(dinn_prediction **prediction, dinn_backend *backend,
                          const dinn_model *model, const dinn_data *data,
                          const dinn_predict_options *options);
-// Writes comma-separated text, rounded outward, to `path` or, if that is NULL, to standard output.
-dinn_status dinn_prediction_save(const dinn_prediction *prediction, const char *path);
 void dinn_prediction_free(dinn_prediction *prediction);
 
 typedef enum {
     DINN_ROWS_ALL,
     DINN_ROWS_TRAINING,
     DINN_ROWS_HELD_OUT,
-    DINN_ROWS_CALIBRATION
+    DINN_ROWS_CALIBRATION,
+    DINN_ROW_SETS
 } dinn_rows;
 
 // Means over rows and targets, in the targets' units.
@@ -313,12 +355,34 @@ typedef struct {
     double band_coverage, mean_band_width, interval_score;
 } dinn_score;
 
-// Scores a prediction of `data`, which has targets, for one target or, with DINN_EVERY_TARGET, all.
-// The other sets than all rows are empty unless `data` is what the model was trained on.
-#define DINN_EVERY_TARGET ((size_t)-1)
-dinn_status dinn_evaluate(dinn_score *score, const dinn_prediction *prediction,
-                          const dinn_model *model, const dinn_data *data, dinn_rows rows,
-                          size_t target);
+// Means over the rows whose enclosure of a target is bounded, or 0 if there are none.
+typedef struct {
+    double width, parameter_width, attained_width;
+} dinn_widths;
+
+// What the predictions of all rows come to.
+typedef struct {
+    size_t rows, targets;
+    size_t bounded, outside; // rows with bounds; those of them outside the training range
+    const char *const *names;
+    const char *method;
+    double band_rate; // 0 with no band
+    bool band_is_empirical;
+    const dinn_widths *widths; // by target
+    // If the data has targets: by target, and last over all of them. The other sets than all rows
+    // are empty unless the data is what the model was trained on.
+    const dinn_score *scores[DINN_ROW_SETS];
+} dinn_totals;
+
+// These two predict a page of rows at a time, so their memory does not grow with the data. The
+// first writes comma-separated text, rounded outward, to `path` or, if that is NULL, to standard
+// output.
+dinn_status dinn_predict_to(dinn_totals **totals, const char *path, dinn_backend *backend,
+                            const dinn_model *model, const dinn_data *data,
+                            const dinn_predict_options *options);
+dinn_status dinn_evaluate(dinn_totals **totals, dinn_backend *backend, const dinn_model *model,
+                          const dinn_data *data, const dinn_predict_options *options);
+void dinn_totals_free(dinn_totals *totals);
 
 #ifdef __cplusplus
 }

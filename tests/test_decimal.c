@@ -15,21 +15,25 @@ static span exactly(const char *text) {
 }
 
 static void draw_decimal(char text[64]) {
-    size_t length = 0, digits = 1 + draw_below(22), mark = draw_below(digits + 2);
+    size_t length = 0, digits = 1 + draw_below(26), mark = draw_below(digits + 2);
+    const char *alphabets[] = {"0123456789", "0123456789", "0000000001", "9999999990",
+                               "0000000255"};
+    const char *alphabet = alphabets[draw_below(COUNT_OF(alphabets))];
     if (draw_below(2))
         text[length++] = '-';
     for (size_t i = 0; i < digits; i++) {
         if (i == mark)
             text[length++] = '.';
-        text[length++] = (char)('0' + draw_below(10));
+        text[length++] = alphabet[draw_below(10)];
     }
     text[length] = '\0';
-    if (draw_below(3) == 0)
-        snprintf(text + length, 16, "e%d", (int)draw_below(700) - 360);
+    if (draw_below(2))
+        snprintf(text + length, 16, "e%d",
+                 draw_below(2) ? (int)draw_below(700) - 360 : (int)draw_below(80) - 40);
 }
 
 static void reading_gives_the_narrowest_enclosure(void **state) {
-    for (int trial = 0; trial < 20000; trial++) {
+    for (int trial = 0; trial < 200000; trial++) {
         char text[64];
         draw_decimal(text);
         span value, wanted = exactly(text), near = span_near(strtod(text, NULL));

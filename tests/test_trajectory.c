@@ -25,8 +25,8 @@ static scenario draw_scenario(dinn_backend *backend, stage_kind kind, optimizer_
                               activation_id activation, dinn_precision precision, double radius) {
     scenario s = {backend, draw_model(activation, precision), stage_defaults(kind, rule),
                   draw_below(2)};
-    s.data = (examples){ROWS, draw_columns((size_t)ROWS * FEATURES, radius),
-                        draw_columns((size_t)ROWS * TARGETS, radius)};
+    s.data = (examples){ROWS, .features = draw_columns((size_t)ROWS * FEATURES, radius),
+                        .targets = draw_columns((size_t)ROWS * TARGETS, radius)};
     s.stage.batch = BATCH_ROWS;
     s.stage.epochs = EPOCHS;
     s.stage.schedule = RATE_COSINE;
@@ -86,21 +86,27 @@ static double step_together(const scenario *s, stepper *engine, real_run *runs, 
     return widest;
 }
 
+static void open_stepper(stepper *engine, tensor_pool *pool, const scenario *s) {
+    stepper_task task = {s->model, &s->stage, s->product};
+    REQUIRE_OK(row_set_over(&task.rows, &pool->host, s->data, FEATURES, TARGETS));
+    REQUIRE_OK(stepper_open(engine, pool, task));
+}
+
 static double follow(scenario s) {
     static real_run runs[RUNS];
     for (size_t r = 0; r < RUNS; r++)
         start_run(&runs[r], &s, r % 3 != 0);
     tensor_pool pool = {.backend = s.backend};
     stepper engine;
-    REQUIRE_OK(stepper_open(&engine, &pool, s.model, &s.stage, s.product, s.data));
+    open_stepper(&engine, &pool, &s);
     double widest = 0;
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
         size_t order[ROWS];
         span loss;
         bool frozen;
         double rate = scheduled_rate(&s.stage, epoch);
-        random_permutation(order, ROWS, epoch);
-        REQUIRE_OK(stepper_begin_epoch(&engine, order, rate));
+        random_permutation(order, ROWS, random_bits(0, epoch));
+        REQUIRE_OK(stepper_begin_epoch(&engine, rate));
         for (size_t step = 0; step < engine.steps; step++)
             widest = step_together(&s, &engine, runs, order, rate);
         REQUIRE_OK(stepper_end_epoch(&engine, &loss, &frozen));
@@ -173,9 +179,9 @@ static void every_subgradient_at_a_kink_is_enclosed(void **state) {
 
 static void open_for_one_step(stepper *engine, tensor_pool *pool, scenario *s, size_t order[ROWS]) {
     s->stage.batch = ROWS;
-    random_permutation(order, ROWS, 0);
-    REQUIRE_OK(stepper_open(engine, pool, s->model, &s->stage, s->product, s->data));
-    REQUIRE_OK(stepper_begin_epoch(engine, order, s->stage.rate));
+    random_permutation(order, ROWS, random_bits(0, 0));
+    open_stepper(engine, pool, s);
+    REQUIRE_OK(stepper_begin_epoch(engine, s->stage.rate));
 }
 
 static void check_finite_differences(scenario s) {

@@ -39,18 +39,6 @@ unsigned char *cache_fetch(size_t *size, uint64_t key) {
     return NULL;
 }
 
-typedef struct {
-    const unsigned char *bytes;
-    size_t size;
-    uint64_t hash;
-} entry;
-
-static void write_entry(FILE *file, const void *content) {
-    const entry *e = content;
-    fwrite(e->bytes, e->size, 1, file);
-    fwrite(&e->hash, sizeof e->hash, 1, file);
-}
-
 void cache_store(uint64_t key, const unsigned char *bytes, size_t size) {
     char path[PATH_MAX];
     if (!find_path(path, key))
@@ -59,5 +47,11 @@ void cache_store(uint64_t key, const unsigned char *bytes, size_t size) {
         *slash = '\0';
         mkdir(path, S_IRWXU);
     }
-    file_replace(path, write_entry, &(entry){bytes, size, hash_bytes(key, bytes, size)});
+    output entry;
+    uint64_t hash = hash_bytes(key, bytes, size);
+    if (output_open(&entry, path, false) != DINN_OK)
+        return;
+    fwrite(bytes, size, 1, entry.file);
+    fwrite(&hash, sizeof hash, 1, entry.file);
+    output_close(&entry, DINN_OK);
 }

@@ -220,3 +220,8 @@ def radii(data, group="features"):
 def feature_names(path="d.h5"):
     with h5py.File(path) as file:
         return list(file["features"].attrs["names"])
+
+
+def calibration_rows(path):
+    mask = arrays(path)["calibration_mask"]
+    return np.flatnonzero(np.unpackbits(mask.view("u1"), bitorder="little"))

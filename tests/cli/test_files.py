@@ -57,7 +57,7 @@ def test_data_written_by_h5py(pump_model, names):
     rows = predict(pump_model, "d.h5")
     assert 95 < float(rows[0]["flow_l_min_mid"]) < 110 and rows[1]["status"] == "missing inlet_kPa"
     write_data(x + 1, x, names)
-    refused("predict", pump_model, "d.h5", naming=["d.h5", "row 1", "temperature_C"])
+    refused("predict", pump_model, "d.h5", naming=["d.h5", "row 1", "speed_rpm"])
 
 
 def replace(file, name, value):

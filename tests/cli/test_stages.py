@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from helpers import (
+    calibration_rows,
     DATA,
     ROOT,
     arrays,
@@ -61,7 +62,7 @@ def test_the_defaults_need_no_recipe_and_end_in_a_summary():
     ]  # fmt: skip
 
     table = np.loadtxt("t.csv", delimiter=",", skiprows=1)
-    calibrates = np.isin(np.arange(400), arrays("m.h5")["calibration_rows"])
+    calibrates = np.isin(np.arange(400), calibration_rows("m.h5"))
     x = np.c_[table[:, :3], np.ones(400)]
     fit = np.linalg.lstsq(x[~calibrates], table[~calibrates, 3], rcond=None)[0]
     assert linear == pytest.approx(np.sqrt(np.mean((x @ fit - table[:, 3])[calibrates] ** 2)), 0.01)
@@ -195,7 +196,7 @@ def test_more_training_voids_the_claims_and_seen_rows_cannot_calibrate():
     warm = ["--tolerance", "0.2%", *settings("model.from=all.h5")]
     refused("train", *TABLE, *warm, *settings("stages=[{kind: settle}]"), naming=["real weights"])
     train("{kind: calibrate}", options=[*warm, "--seed", "5", "--tolerance", "0.3%"])
-    assert np.array_equal(arrays("m.h5")["calibration_rows"], arrays("all.h5")["calibration_rows"])
+    assert np.array_equal(calibration_rows("m.h5"), calibration_rows("all.h5"))
     assert info()["guarantees"] == "enclosure, optimum, coverage"
     assert "flatter" in train("{kind: point, epochs: 1}", options=warm)
     assert info()["guarantees"] == "enclosure" and not {"band", "optimum"} & set(info())
@@ -246,7 +247,7 @@ def test_the_band_takes_the_conformal_rank(rows, wanted, covered):
     table = sensors(rows)
     write_table("t.csv", table)
     train(QUICK, "{kind: calibrate}")
-    own = arrays("m.h5")["calibration_rows"]
+    own = calibration_rows("m.h5")
     lower, upper = (end[own] for end in band(predict("m.h5", "t.csv")))
     y = table["y"][own]
     assert len(own) == wanted and np.sum((lower - 1e-5 <= y) & (y <= upper + 1e-5)) == covered
@@ -259,7 +260,7 @@ def test_calibration_rows_influence_nothing_but_the_factor():
     train(*stages, options=["--tolerance", "0.5%"], out="first.h5")
     first = arrays("first.h5")
     for values in table.values():
-        values[first["calibration_rows"]] *= 1.5
+        values[calibration_rows("first.h5")] *= 1.5
     write_table("t.csv", table)
     train(*stages, options=["--tolerance", "0.5%"])
     second = arrays("m.h5")
@@ -278,7 +279,7 @@ def test_groups_stay_whole_and_few_of_them_guarantee_nothing(groups, basis):
     table, site = sensors(1200), np.arange(1200) % groups
     write_table("t.csv", {**table, "site": [f"site {i}" for i in site]})
     log = train(QUICK, "{kind: calibrate}", options=["--group", "site"])
-    own = np.isin(np.arange(1200), arrays("m.h5")["calibration_rows"])
+    own = np.isin(np.arange(1200), calibration_rows("m.h5"))
     assert not set(site[own]) & set(site[~own]) and info()["features"] == ["a", "b", "c"]
     assert info()["band"]["groups"] == len(set(site[own])) and info()["band"]["basis"] == basis
     assert ("coverage" in info()["guarantees"]) == (basis == "conformal") != ("empirical" in log)

@@ -26,12 +26,23 @@ dinn_status dinn_recipe_read(dinn_recipe **recipe, const char *path, const char 
     return recipe_read(recipe, path, settings, count);
 }
 
+static data_request training_request(const dinn_recipe *recipe) {
+    const data_settings *settings = &recipe->data;
+    return (data_request){settings, settings->features, settings->targets, .with_targets = true,
+                          .for_training = true};
+}
+
 dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path) {
     LIBRARY_SCOPE;
-    const data_settings *settings = &recipe->data;
-    data_request request = {settings, settings->features, settings->targets, .with_targets = true,
-                            .for_training = true};
+    data_request request = training_request(recipe);
     return data_load(data, path, &request);
+}
+
+dinn_status dinn_data_prepare(char **summary, const dinn_recipe *recipe, const char *path,
+                              const char *out) {
+    LIBRARY_SCOPE;
+    data_request request = training_request(recipe);
+    return data_prepare(summary, path, &request, out);
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -85,9 +96,9 @@ dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const 
     return status;
 }
 
-dinn_status dinn_data_save(const dinn_data *data, const char *path) {
+dinn_status dinn_data_hold(dinn_data *data) {
     LIBRARY_SCOPE;
-    return data_save(data, path);
+    return row_store_hold(&data->store);
 }
 
 dinn_status dinn_model_load(dinn_model **model, const char *path) {
@@ -105,21 +116,38 @@ dinn_status dinn_file_describe(char **json, const char *path) {
     return file_describe(json, path);
 }
 
-dinn_status dinn_file_check_writable(const char *path) { return file_replace(path, NULL, NULL); }
+dinn_status dinn_file_check_writable(const char *path) { return output_check(path); }
+
+static dinn_status open_run(training_run *run, dinn_backend *backend, const dinn_recipe *recipe,
+                            const dinn_data *data, const dinn_train_options *options) {
+    *run = (training_run){backend, recipe, .options = options ? *options : (dinn_train_options){0}};
+    dinn_team team = run->options.team;
+    if (data->targets.count == 0)
+        return BAD_INPUT("%s: it was read without targets", data->path);
+    if (team.rank < 0 || (size_t)team.rank >= team_size(&team) || (team.size > 1 && !team.exchange))
+        return BAD_INPUT("a team needs a rank below its size, and a way to exchange");
+    recipe_name from = recipe->model.from;
+    dinn_status status = from.text ? model_load(&run->model, from.text) : DINN_OK;
+    return status == DINN_OK ? status : FAIL(status, "%s: %s", from.place, dinn_last_error());
+}
+
+dinn_status dinn_train_estimate(dinn_estimate **estimate, dinn_backend *backend,
+                                const dinn_recipe *recipe, const dinn_data *data,
+                                const dinn_train_options *options) {
+    LIBRARY_SCOPE;
+    training_run run;
+    TRY(open_run(&run, backend, recipe, data, options));
+    dinn_status status = estimate_run(estimate, &run, data);
+    dinn_model_free(run.model);
+    return status;
+}
 
 dinn_status dinn_train(dinn_model **model, dinn_backend *backend, const dinn_recipe *recipe,
                        const dinn_data *data, const dinn_train_options *options) {
     LIBRARY_SCOPE;
-    if (data->targets.count == 0)
-        return BAD_INPUT("%s: it was read without targets", data->path);
-    training_run run = {.backend = backend,
-                        .recipe = recipe,
-                        .options = options ? *options : (dinn_train_options){0}};
-    recipe_name from = recipe->model.from;
-    dinn_status status = from.text ? model_load(&run.model, from.text) : DINN_OK;
-    if (status != DINN_OK)
-        return FAIL(status, "%s: %s", from.place, dinn_last_error());
-    status = train(&run, data);
+    training_run run;
+    TRY(open_run(&run, backend, recipe, data, options));
+    dinn_status status = train(&run, data);
     if (status == DINN_OK || status == DINN_BLEW_UP)
         *model = run.model;
     else
@@ -133,26 +161,44 @@ dinn_status dinn_bench(dinn_bench_result *result, dinn_backend *backend,
     return bench(result, backend, options);
 }
 
+static predictor predictor_for(dinn_backend *backend, const dinn_model *model,
+                               const dinn_predict_options *options) {
+    return (predictor){backend, model,
+                       options ? *options : (dinn_predict_options){model->precision}};
+}
+
 dinn_status dinn_predict(dinn_prediction **prediction, dinn_backend *backend,
                          const dinn_model *model, const dinn_data *data,
                          const dinn_predict_options *options) {
     LIBRARY_SCOPE;
-    dinn_predict_options defaults = {.precision = model->precision};
-    return predict(prediction, backend, model, data, options ? options : &defaults);
+    predictor p = predictor_for(backend, model, options);
+    return predict(prediction, &p, data);
 }
 
-dinn_status dinn_prediction_save(const dinn_prediction *prediction, const char *path) {
+dinn_status dinn_predict_to(dinn_totals **totals, const char *path, dinn_backend *backend,
+                            const dinn_model *model, const dinn_data *data,
+                            const dinn_predict_options *options) {
     LIBRARY_SCOPE;
-    return prediction_save(prediction, path);
+    predictor p = predictor_for(backend, model, options);
+    dinn_totals *found = NULL;
+    output text;
+    TRY(output_open(&text, path, false));
+    dinn_status status = predict_all(&found, text.file, &p, data, NULL);
+    status = output_close(&text, ferror(text.file) ? output_blame(&text) : status);
+    if (status == DINN_OK)
+        *totals = found;
+    else
+        dinn_totals_free(found);
+    return status;
 }
 
-dinn_status dinn_evaluate(dinn_score *score, const dinn_prediction *prediction,
-                          const dinn_model *model, const dinn_data *data, dinn_rows rows,
-                          size_t target) {
+dinn_status dinn_evaluate(dinn_totals **totals, dinn_backend *backend, const dinn_model *model,
+                          const dinn_data *data, const dinn_predict_options *options) {
     LIBRARY_SCOPE;
+    predictor p = predictor_for(backend, model, options);
     dinn_recipe *recipe;
     TRY(stored_recipe(&recipe, model, NULL, 0));
-    dinn_status status = evaluate(score, prediction, model, recipe, data, rows, target);
+    dinn_status status = predict_all(totals, NULL, &p, data, recipe);
     dinn_recipe_free(recipe);
     return status;
 }

@@ -1,7 +1,7 @@
 # dinn_engine: the backends and what lies below them. It needs no library but OpenMP.
 file(GLOB engine_sources CONFIGURE_DEPENDS ../base/*.c ../interval/*.c *.c cpu/*.c)
 add_library(dinn_engine STATIC ${engine_sources} reference/reference.c)
-target_link_libraries(dinn_engine PUBLIC OpenMP::OpenMP_C m)
+target_link_libraries(dinn_engine PUBLIC OpenMP::OpenMP_C Threads::Threads m)
 
 # Compiles the same sources once for each precision, under the name KERNELS.
 function(add_kernels name sources)

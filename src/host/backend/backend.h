@@ -76,6 +76,8 @@ typedef struct {
     recording *(*record)(dinn_backend *backend, routine calls);
     void (*replay)(dinn_backend *backend, recording *recorded);
     void (*forget)(dinn_backend *backend, recording *recorded);
+
+    bool on_host; // whether a buffer is the address of its bytes
 } backend_ops;
 
 struct dinn_backend {

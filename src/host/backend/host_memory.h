@@ -14,7 +14,7 @@ void host_gather(dinn_backend *backend, tensor out, tensor source, tensor index)
 void host_scatter(dinn_backend *backend, tensor out, tensor source, tensor index);
 
 #define HOST_MEMORY_OPS                                                                            \
-    .allocate = host_allocate, .release = host_release, .upload = host_upload,                     \
+    .on_host = true, .allocate = host_allocate, .release = host_release, .upload = host_upload,    \
     .download = host_download, .finish = host_finish, .convert = host_convert,                     \
     .gather = host_gather, .scatter = host_scatter
 

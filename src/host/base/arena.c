@@ -7,6 +7,8 @@
 
 struct arena_block {
     struct arena_block *previous;
+    void (*release)(void *what);
+    void *what;
     max_align_t items[];
 };
 
@@ -45,11 +47,23 @@ dinn_status arena_add_line(arena *memory, const char **text, const char *format,
     return DINN_OK;
 }
 
+dinn_status arena_defer(arena *memory, void (*release)(void *what), void *what) {
+    if (!arena_take(memory, 0, 1)) {
+        release(what);
+        return OUT_OF_MEMORY();
+    }
+    memory->last->release = release;
+    memory->last->what = what;
+    return DINN_OK;
+}
+
 void arena_free(arena *memory) {
     struct arena_block *block = memory->last;
     memory->last = NULL;
     while (block) {
         struct arena_block *previous = block->previous;
+        if (block->release)
+            block->release(block->what);
         free(block);
         block = previous;
     }

@@ -14,7 +14,13 @@ PRINTF_LIKE(2) char *arena_print(arena *memory, const char *format, ...);
 // Replaces `text` with a copy that has one more line.
 PRINTF_LIKE(3)
 dinn_status arena_add_line(arena *memory, const char **text, const char *format, ...);
+// Has arena_free make this call before it frees what has been taken so far. If memory is short, the
+// call is made at once.
+dinn_status arena_defer(arena *memory, void (*release)(void *what), void *what);
 void arena_free(arena *memory);
+
+// Declares an arena that is freed when it goes out of scope.
+#define SCRATCH(name) __attribute__((cleanup(arena_free))) arena name = {0}
 
 // Assigns to a pointer, or returns "out of memory" from the calling function.
 #define KEEP(pointer, allocation)                                                                  \

@@ -17,10 +17,18 @@ static bool read_fields(int values[3], int digits[3], const char *text) {
     return *text == '\0' || *text == ' ' || *text == 'T';
 }
 
+// A table has many rows to a day, and timegm is slow.
 static bool settle_day(date *result, int year, int month, int day) {
-    struct tm calendar = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *result = (date){(long)(timegm(&calendar) / 86400), month};
-    return calendar.tm_mon == month - 1 && calendar.tm_mday == day; // timegm carries what overflows
+    static _Thread_local struct tm last;
+    static _Thread_local long last_day;
+    struct tm asked = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    if (day != last.tm_mday || asked.tm_mon != last.tm_mon || asked.tm_year != last.tm_year) {
+        last = asked;
+        last_day = (long)(timegm(&last) / 86400);
+    }
+    *result = (date){last_day, month};
+    return day > 0 && last.tm_mon == asked.tm_mon &&
+           last.tm_mday == day; // timegm carries what overflows
 }
 
 // With the month's English name, or as eight digits. %Y would also take a year of two digits.
@@ -42,7 +50,7 @@ static bool read_other_spelling(date *result, const char *text) {
 bool date_read(date *result, const char *text, date_order order) {
     int values[3], digits[3];
     if (!read_fields(values, digits, text))
-        return read_other_spelling(result, text);
+        return strpbrk(text, "0123456789") && read_other_spelling(result, text);
     int year = values[0], month = values[1], day = values[2];
     if (digits[0] != 4) {
         // 04-03-10 could as well have its year first.

@@ -1,19 +1,28 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static dinn_status keep_text(char **text, size_t *size, arena *memory, const char *path,
-                             const char *bytes, size_t count) {
-    if (count > 0 && bytes[count - 1] == '\0')
+dinn_status file_check_text(const char *path, const char *bytes, size_t count) {
+    if (count > 0 && memchr(bytes, '\0', count))
         return BAD_INPUT("%s: not UTF-8 text; if it is a workbook, save as CSV, and if it is "
                          "UTF-16, save as UTF-8",
                          path);
-    size_t mark = count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return DINN_OK;
+}
+
+size_t file_mark_length(const char *bytes, size_t count) {
+    return count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
+static dinn_status keep_text(char **text, size_t *size, arena *memory, const char *path,
+                             const char *bytes, size_t count) {
+    TRY(file_check_text(path, bytes, count));
+    size_t mark = file_mark_length(bytes, count);
     *size = count - mark;
     TAKE(memory, *text, *size + 1);
     if (*size)
@@ -36,60 +45,130 @@ dinn_status file_read_text(char **text, size_t *size, arena *memory, const char 
     return status;
 }
 
+static const char *scratch_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
+dinn_status file_blame_scratch(void) {
+    return FAIL(DINN_FAILED, "a scratch file in %s: %s; TMPDIR names another folder",
+                scratch_folder(), strerror(errno));
+}
+
+dinn_status file_open_scratch(FILE **file) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s/dinn-XXXXXX", scratch_folder());
+    int descriptor = mkostemp(name, O_CLOEXEC);
+    if (descriptor < 0)
+        return file_blame_scratch();
+    unlink(name);
+    if ((*file = fdopen(descriptor, "w+b")))
+        return DINN_OK;
+    close(descriptor);
+    return OUT_OF_MEMORY();
+}
+
 static dinn_status cannot_write(dinn_status status, const char *path) {
-    return FAIL(status, "%s: cannot write: %s", path, strerror(errno));
+    return FAIL(status, "%s: cannot write: %s", path ? path : "standard output", strerror(errno));
 }
 
-static dinn_status fill(FILE *file, const char *path, file_writer *write, const void *content) {
-    write(file, content);
-    return fflush(file) != 0 || ferror(file) ? cannot_write(DINN_FAILED, path) : DINN_OK;
+dinn_status output_blame(const output *o) {
+    return o->device ? file_blame_scratch() : cannot_write(DINN_FAILED, o->path);
 }
 
-static dinn_status write_in_place(const char *path, file_writer *write, const void *content) {
-    FILE *file = fopen(path, "wbe");
-    if (!file)
-        return cannot_write(DINN_BAD_INPUT, path);
-    dinn_status status = fill(file, path, write, content);
-    fclose(file);
-    return status;
+static dinn_status open_in_place(output *o, bool seeks) {
+    FILE *device = o->path ? fopen(o->path, "wbe") : stdout;
+    if (!device)
+        return cannot_write(DINN_BAD_INPUT, o->path);
+    *(seeks ? &o->device : &o->file) = device;
+    dinn_status status = seeks ? file_open_scratch(&o->file) : DINN_OK;
+    return status == DINN_OK ? status : output_close(o, status);
 }
 
-static dinn_status replace_regular(const char *path, const char *target, const struct stat *old,
-                                   file_writer *write, const void *content) {
-    char temporary[PATH_MAX + 32];
-    FILE *file;
+// A link is followed, not replaced.
+static dinn_status open_beside(output *o, const struct stat *old) {
+    if (!realpath(o->path, o->target))
+        snprintf(o->target, sizeof o->target, "%s", o->path);
     int attempt = 0;
     do {
-        snprintf(temporary, sizeof temporary, "%s.%d-%d.tmp", target, (int)getpid(), attempt++);
-        file = fopen(temporary, "wbxe");
-    } while (!file && errno == EEXIST);
-    if (!file)
-        return cannot_write(DINN_BAD_INPUT, path);
+        snprintf(o->temporary, sizeof o->temporary, "%s.%d-%d.tmp", o->target, (int)getpid(),
+                 attempt++);
+        o->file = fopen(o->temporary, "w+bxe");
+    } while (!o->file && errno == EEXIST);
+    if (!o->file)
+        return cannot_write(DINN_BAD_INPUT, o->path);
     if (old) // some file systems have no permissions to keep
-        fchmod(fileno(file), old->st_mode & 0777);
-    dinn_status status = write ? fill(file, path, write, content) : DINN_OK;
-    if (write && status == DINN_OK && (fsync(fileno(file)) != 0 || rename(temporary, target) != 0))
-        status = cannot_write(DINN_FAILED, path);
-    fclose(file);
-    if (!write || status != DINN_OK)
-        unlink(temporary);
+        fchmod(fileno(o->file), old->st_mode & 0777);
+    return DINN_OK;
+}
+
+// `old` gets a mode of 0 if there is no such file.
+static dinn_status inspect(struct stat *old, const char *path) {
+    if (!*path)
+        return BAD_INPUT("the output file's name is empty");
+    if (stat(path, old) != 0)
+        old->st_mode = 0;
+    else if (S_ISDIR(old->st_mode))
+        return BAD_INPUT("%s: is a directory", path);
+    else if (access(path, W_OK) != 0)
+        return cannot_write(DINN_BAD_INPUT, path);
+    return DINN_OK;
+}
+
+static bool is_device(const struct stat *old) { return old->st_mode && !S_ISREG(old->st_mode); }
+
+dinn_status output_open(output *o, const char *path, bool seeks) {
+    struct stat old;
+    *o = (output){.path = path};
+    if (path)
+        TRY(inspect(&old, path));
+    return !path || is_device(&old) ? open_in_place(o, seeks)
+                                    : open_beside(o, old.st_mode ? &old : NULL);
+}
+
+static dinn_status commit(output *o) {
+    if (fflush(o->file) != 0 || ferror(o->file))
+        return output_blame(o);
+    if (*o->temporary && (fsync(fileno(o->file)) != 0 || rename(o->temporary, o->target) != 0))
+        return output_blame(o);
+    if (!o->device)
+        return DINN_OK;
+    char block[BUFSIZ];
+    size_t count;
+    rewind(o->file);
+    while ((count = fread(block, 1, sizeof block, o->file)) && !ferror(o->device))
+        fwrite(block, 1, count, o->device);
+    if (ferror(o->file))
+        return output_blame(o);
+    return fflush(o->device) != 0 || ferror(o->device) ? cannot_write(DINN_FAILED, o->path)
+                                                       : DINN_OK;
+}
+
+static void release(output *o) {
+    FILE *files[] = {o->file, o->device};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i] && files[i] != stdout)
+            fclose(files[i]);
+    }
+}
+
+dinn_status output_close(output *o, dinn_status status) {
+    if (status == DINN_OK)
+        status = commit(o);
+    release(o);
+    if (status != DINN_OK && *o->temporary)
+        unlink(o->temporary);
     return status;
 }
 
-dinn_status file_replace(const char *path, file_writer *write, const void *content) {
-    if (!path)
-        return write ? fill(stdout, "standard output", write, content) : DINN_OK;
+// A pipe is not opened, as closing it would end its reader's input.
+dinn_status output_check(const char *path) {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (!*path)
-        return BAD_INPUT("the output file's name is empty");
-    if (exists && S_ISDIR(old.st_mode))
-        return BAD_INPUT("%s: is a directory", path);
-    if (exists && access(path, W_OK) != 0)
-        return cannot_write(DINN_BAD_INPUT, path);
-    if (exists && !S_ISREG(old.st_mode))
-        return write ? write_in_place(path, write, content) : DINN_OK;
-    char resolved[PATH_MAX]; // so that a link is followed, not replaced
-    const char *target = realpath(path, resolved) ? resolved : path;
-    return replace_regular(path, target, exists ? &old : NULL, write, content);
+    output o = {.path = path};
+    TRY(inspect(&old, path));
+    if (is_device(&old))
+        return DINN_OK;
+    TRY(open_beside(&o, NULL));
+    output_close(&o, DINN_FAILED);
+    return DINN_OK;
 }

@@ -5,15 +5,8 @@
 
 #include "base/util.h"
 
-// The SplitMix64 finaliser, a bijection on 64 bits.
-static uint64_t scramble(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
-    return x ^ (x >> 31);
-}
-
 uint64_t random_bits(uint64_t stream, uint64_t position) {
-    return scramble(scramble(stream) + (position + 1) * 0x9e3779b97f4a7c15U);
+    return random_scramble(random_scramble(stream) + (position + 1) * RANDOM_STRIDE);
 }
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count) {

@@ -16,6 +16,14 @@ enum {
     RANDOM_BAND
 };
 
+// SplitMix64's increment, and its finaliser, which is a bijection on 64 bits.
+#define RANDOM_STRIDE 0x9e3779b97f4a7c15U
+static inline uint64_t random_scramble(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+    return x ^ (x >> 31);
+}
+
 // The result also serves as a new stream, or as a running hash of the positions given.
 uint64_t random_bits(uint64_t stream, uint64_t position);
 // Continues such a hash with any bytes.

@@ -1,7 +1,6 @@
-// A prediction of a data set: the forecast of its complete rows, and every row's status.
+// A prediction of some rows: the forecast of the complete ones, and every row's status.
 #include "bounds/predict.h"
 
-#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,8 +11,9 @@
 typedef struct {
     predictor p;
     const dinn_data *data;
-    prediction_store *store;
-    arena scratch;
+    examples page;
+    arena *memory, *scratch;
+    const char **statuses; // by feature, each kind of status that has named it
 } prediction_job;
 
 static dinn_status copy_names(const char *const **to, arena *memory, const char *const *from,
@@ -34,80 +34,93 @@ static void copy_row(void *to, size_t row, const void *from, size_t index, size_
 static dinn_status forecast_complete_rows(forecast all, prediction_job *job) {
     const dinn_data *data = job->data;
     dinn_backend *backend = job->p.backend;
-    row_set rows = {0};
+    size_t count = 0, *rows, row_bytes = data->features.count * sizeof(span);
     span *features;
     forecast some;
-    TAKE(&job->scratch, rows.rows, data->rows);
-    for (size_t row = 0; row < data->rows; row++) {
-        if (!data_missing_column(data, row))
-            rows.rows[rows.count++] = row;
+    TAKE(job->scratch, rows, job->page.rows);
+    TAKE(job->scratch, features, job->page.rows * data->features.count);
+    for (size_t row = 0; row < job->page.rows; row++) {
+        if (data_lack(data, data_first_missing(data, job->page, row)))
+            continue;
+        copy_row(features, count, job->page.features, row, row_bytes);
+        rows[count++] = row;
     }
-    if (rows.count == 0)
+    if (count == 0)
         return DINN_OK;
-    TRY(data_select(&features, &job->scratch, &data->features, rows));
-    TRY(forecast_take(&some, &job->scratch, &job->p, rows.count));
+    TRY(forecast_take(&some, job->scratch, &job->p, count));
     bool probed = backend->probed[job->p.options.precision];
-    TRY(forecast_fill(some, &job->p, features, rows.count));
+    TRY(forecast_fill(some, &job->p, features, count));
     // What a backend computed before it failed a probe is not to be trusted.
     if (probed != backend->probed[job->p.options.precision])
-        TRY(forecast_fill(some, &job->p, features, rows.count));
+        TRY(forecast_fill(some, &job->p, features, count));
     size_t number = job->p.model->output.count * sizeof(double);
-    for (size_t i = 0; i < rows.count; i++) {
-        copy_row(all.mid, rows.rows[i], some.mid, i, number);
-        copy_row(all.parameter_width, rows.rows[i], some.parameter_width, i, number);
-        copy_row(all.shares, rows.rows[i], some.shares, i, number * data->features.count);
-        copy_row(all.bounds, rows.rows[i], some.bounds, i, 2 * number);
-        copy_row(all.band, rows.rows[i], some.band, i, 2 * number);
-        copy_row(all.attained, rows.rows[i], some.attained, i, 2 * number);
+    for (size_t i = 0; i < count; i++) {
+        copy_row(all.mid, rows[i], some.mid, i, number);
+        copy_row(all.parameter_width, rows[i], some.parameter_width, i, number);
+        copy_row(all.shares, rows[i], some.shares, i, number * data->features.count);
+        copy_row(all.bounds, rows[i], some.bounds, i, 2 * number);
+        copy_row(all.band, rows[i], some.band, i, 2 * number);
+        copy_row(all.attained, rows[i], some.attained, i, 2 * number);
     }
     return DINN_OK;
 }
 
-// The first feature whose middle lies outside all that training saw, or NULL.
-static const char *unseen_feature(const dinn_model *model, const span *row) {
+// The first feature whose middle lies outside all that training saw, or past the last.
+static size_t unseen_feature(const dinn_model *model, const span *row) {
     for (size_t i = 0; model->seen && i < model->input.count; i++) {
         double middle = span_middle(row[i]);
         if (middle < model->seen[i].lower || middle > model->seen[i].upper)
-            return model->input.names[i];
+            return i;
     }
-    return NULL;
+    return model->input.count;
+}
+
+enum { MISSING, ASSUMED, UNSEEN, STATUS_KINDS };
+
+static dinn_status name_in_status(const char **status, const prediction_job *job, size_t kind,
+                                  size_t column) {
+    static const char *const words[] = {"missing", "assumed the range of",
+                                        "outside the training range of"};
+    const char **text = &job->statuses[column * STATUS_KINDS + kind];
+    if (!*text)
+        KEEP(*text, arena_print(job->memory, "%s %s", words[kind],
+                                kind == MISSING ? data_lack(job->data, column)
+                                                : job->data->features.names[column]));
+    *status = *text;
+    return DINN_OK;
 }
 
 static dinn_status row_status(const char **status, const prediction_job *job, const span *bounds,
                               size_t row) {
     const dinn_model *model = job->p.model;
-    const char *missing = data_missing_column(job->data, row);
-    const char *assumed = job->data->assumed ? job->data->assumed[row] : NULL;
+    size_t missing = data_first_missing(job->data, job->page, row);
+    if (data_lack(job->data, missing))
+        return name_in_status(status, job, MISSING, missing);
+    *status = "unbounded";
+    for (size_t t = 0; t < model->output.count; t++) {
+        if (!isfinite(span_magnitude(bounds[row * model->output.count + t])))
+            return DINN_OK;
+    }
+    if (job->page.assumed && !isnan(job->page.assumed[row]))
+        return name_in_status(status, job, ASSUMED, (size_t)job->page.assumed[row]);
+    size_t unseen = unseen_feature(model, job->page.features + row * model->input.count);
     *status = "ok";
-    for (size_t t = 0; t < model->output.count; t++)
-        *status =
-            isfinite(span_magnitude(bounds[row * model->output.count + t])) ? *status : "unbounded";
-    const char *format = missing   ? "missing %s"
-                         : assumed ? "assumed the range of %s"
-                                   : "outside the training range of %s";
-    const char *column = missing;
-    if (!missing && strcmp(*status, "ok") == 0)
-        column = assumed
-                     ? assumed
-                     : unseen_feature(model, job->data->features.values + row * model->input.count);
-    if (column)
-        KEEP(*status, arena_print(&job->store->memory, format, column));
-    return DINN_OK;
+    return unseen < model->input.count ? name_in_status(status, job, UNSEEN, unseen) : DINN_OK;
 }
 
-static dinn_status fill(prediction_job *job) {
+static dinn_status fill(dinn_prediction *shown, prediction_job *job) {
     static const char *const methods[] = {
         [DINN_METHOD_BOX] = "box", [DINN_METHOD_AFFINE] = "affine", [DINN_METHOD_TIGHT] = "tight"};
     const dinn_model *model = job->p.model;
     const dinn_predict_options *options = &job->p.options;
-    arena *memory = &job->store->memory;
-    size_t rows = job->data->rows, targets = model->output.count, count = options->limit_count;
+    arena *memory = job->memory;
+    size_t rows = job->page.rows, targets = model->output.count, count = options->limit_count;
     const char **status, **verdicts;
     limit *limits;
     forecast f;
-    TAKE(&job->scratch, limits, count);
+    TAKE(job->scratch, limits, count);
     for (size_t i = 0; i < count; i++)
-        TRY(limit_read(&limits[i], &job->scratch, &model->output, options->limits[i]));
+        TRY(limit_read(&limits[i], job->scratch, &model->output, options->limits[i]));
     TAKE(memory, status, rows);
     TAKE(memory, verdicts, rows * count);
     TRY(forecast_take(&f, memory, &job->p, rows));
@@ -118,7 +131,6 @@ static dinn_status fill(prediction_job *job) {
             verdicts[row * count + i] =
                 limit_verdict(limits[i], f.bounds[row * targets + limits[i].target]);
     }
-    dinn_prediction *shown = &job->store->shown;
     *shown = (dinn_prediction){rows,
                                targets,
                                .mid = f.mid,
@@ -139,8 +151,17 @@ static dinn_status fill(prediction_job *job) {
     return copy_names(&shown->limits, memory, options->limits, count);
 }
 
-dinn_status predict(dinn_prediction **prediction, dinn_backend *backend, const dinn_model *model,
-                    const dinn_data *data, const dinn_predict_options *options) {
+dinn_status predict_page(dinn_prediction *prediction, arena *memory, const predictor *p,
+                         const dinn_data *data, examples page) {
+    SCRATCH(scratch);
+    prediction_job job = {*p, data, page, memory, &scratch};
+    TAKE(&scratch, job.statuses, (data->features.count + data->targets.count) * STATUS_KINDS);
+    return fill(prediction, &job);
+}
+
+dinn_status prediction_check(const predictor *p, const dinn_data *data) {
+    const dinn_model *model = p->model;
+    const dinn_predict_options *options = &p->options;
     bool same = data->features.count == model->input.count;
     for (size_t c = 0; same && c < model->input.count; c++)
         same = strcmp(data->features.names[c], model->input.names[c]) == 0;
@@ -152,15 +173,27 @@ dinn_status predict(dinn_prediction **prediction, dinn_backend *backend, const d
     if (options->method != DINN_METHOD_TIGHT &&
         (options->attained || options->gap || options->budget))
         return BAD_INPUT("only the method tight has a gap, a budget and an attained range");
-    prediction_job job = {{backend, model, *options}, data};
-    KEEP(job.store, calloc(1, sizeof *job.store));
-    job.store->digits = options->precision == DINN_FLOAT32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    dinn_status status = fill(&job);
-    arena_free(&job.scratch);
+    return DINN_OK;
+}
+
+typedef struct {
+    dinn_prediction shown;
+    arena memory;
+} prediction_store;
+
+dinn_status predict(dinn_prediction **prediction, const predictor *p, const dinn_data *data) {
+    SCRATCH(scratch);
+    examples all;
+    prediction_store *store;
+    TRY(prediction_check(p, data));
+    TRY(examples_take(&all, &scratch, &data->store, WITH_EVERYTHING, data->rows.count));
+    TRY(row_set_read(all, data->rows, 0));
+    KEEP(store, calloc(1, sizeof *store));
+    dinn_status status = predict_page(&store->shown, &store->memory, p, data, all);
     if (status == DINN_OK)
-        *prediction = &job.store->shown;
+        *prediction = &store->shown;
     else
-        dinn_prediction_free(&job.store->shown);
+        dinn_prediction_free(&store->shown);
     return status;
 }
 

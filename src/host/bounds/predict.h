@@ -1,25 +1,25 @@
 #ifndef DINN_BOUNDS_PREDICT_H
 #define DINN_BOUNDS_PREDICT_H
 
+#include <stdio.h>
+
+#include "bounds/methods.h"
 #include "data/data.h"
-#include "model/model.h"
 
-dinn_status predict(dinn_prediction **prediction, dinn_backend *backend, const dinn_model *model,
-                    const dinn_data *data, const dinn_predict_options *options);
+// Fails unless the data and the options suit the model.
+dinn_status prediction_check(const predictor *p, const dinn_data *data);
+// Of some of the data's rows. The result lives in `memory`.
+dinn_status predict_page(dinn_prediction *prediction, arena *memory, const predictor *p,
+                         const dinn_data *data, examples page);
+dinn_status predict(dinn_prediction **prediction, const predictor *p, const dinn_data *data);
 
-// `recipe` is the one that the model stores.
-dinn_status evaluate(dinn_score *score, const dinn_prediction *prediction, const dinn_model *model,
-                     const dinn_recipe *recipe, const dinn_data *data, dinn_rows rows,
-                     size_t target);
+// prediction_text.c: `first` is the place of its first row, from 0. The header goes above row 0.
+void prediction_write(FILE *file, const dinn_prediction *prediction, size_t first,
+                      dinn_precision precision);
 
-// Writes to standard output if `path` is NULL.
-dinn_status prediction_save(const dinn_prediction *prediction, const char *path);
-
-// What a dinn_prediction is the first member of.
-typedef struct {
-    dinn_prediction shown;
-    int digits; // enough to tell neighbours apart in the precision used
-    arena memory;
-} prediction_store;
+// totals.c: writes every row to `text`, unless that is NULL; a failure there is the caller's to
+// name. With `recipe`, which is the one that the model stores, it scores them.
+dinn_status predict_all(dinn_totals **totals, FILE *text, const predictor *p, const dinn_data *data,
+                        const dinn_recipe *recipe);
 
 #endif

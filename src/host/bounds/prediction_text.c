@@ -1,9 +1,9 @@
 // A prediction as comma-separated text.
 #include <fenv.h>
+#include <float.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "bounds/predict.h"
 #include "interval/decimal.h"
 
@@ -82,21 +82,19 @@ static void write_target(FILE *file, const dinn_prediction *p, size_t at, int di
                  SHARE_DIGITS, FE_TONEAREST);
 }
 
-static void write_rows(FILE *file, const void *content) {
-    const prediction_store *store = content;
-    const dinn_prediction *p = &store->shown;
-    write_header(file, p);
+void prediction_write(FILE *file, const dinn_prediction *p, size_t first,
+                      dinn_precision precision) {
+    // Enough to tell neighbours apart.
+    int digits = precision == DINN_FLOAT32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    if (first == 0)
+        write_header(file, p);
     for (size_t row = 0; row < p->rows && !ferror(file); row++) {
-        fprintf(file, "%zu", row + 1);
+        fprintf(file, "%zu", first + row + 1);
         for (size_t t = 0; t < p->targets; t++)
-            write_target(file, p, row * p->targets + t, store->digits);
+            write_target(file, p, row * p->targets + t, digits);
         for (size_t i = 0; i < p->limit_count; i++)
             write_text(file, p->verdicts[row * p->limit_count + i], "", "");
         write_text(file, p->status[row], "", "");
         fputc('\n', file);
     }
-}
-
-dinn_status prediction_save(const dinn_prediction *prediction, const char *path) {
-    return file_replace(path, write_rows, prediction);
 }

@@ -1,6 +1,9 @@
 // Choosing a backend, and saying what was chosen.
+#include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
@@ -28,12 +31,42 @@ void say_backend_note(invocation *call) {
     }
 }
 
+// Ranks that are not bound to cores of their own share out the machine's. 0 leaves it to the
+// library.
+static int threads_of_a_rank(node_place node) {
+    cpu_set_t allowed;
+    if (node.size <= 1 || getenv("OMP_NUM_THREADS") ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return 0;
+    int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / node.size;
+    return CPU_COUNT(&allowed) <= share ? 0 : share > 0 ? share : 1;
+}
+
+// The ranks of a machine take its cards in turn.
+static dinn_status take_own_card(dinn_backend_options *wanted, invocation *call) {
+    dinn_backend_info first = dinn_backend_describe(call->backend);
+    if (call->options[OPTION_DEVICE] || first.devices <= 1 || call->node.rank % first.devices == 0)
+        return DINN_OK;
+    char name[32];
+    snprintf(name, sizeof name, "%s", first.name);
+    dinn_backend_close(call->backend);
+    call->backend = NULL;
+    wanted->device = call->node.rank % first.devices;
+    dinn_backend_options own = *wanted;
+    own.name = name;
+    return dinn_backend_open(&call->backend, &own);
+}
+
 dinn_status open_backend(invocation *call, bool ieee_only) {
     dinn_backend_options wanted = {0};
     TRY(backend_options(&wanted, call));
     wanted.ieee_only = ieee_only;
+    wanted.threads = wanted.threads ? wanted.threads : threads_of_a_rank(call->node);
     TRY(dinn_backend_open(&call->backend, &wanted));
+    TRY(take_own_card(&wanted, call));
     dinn_backend_info info = dinn_backend_describe(call->backend);
+    if (call->mpi)
+        say(call, "%d ranks share each batch; the first has this ", call->team.size);
     if (info.device)
         say(call, "backend: %s (%s), device %d: %s\n", info.name, info.variant, wanted.device,
             info.device);

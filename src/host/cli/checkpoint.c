@@ -39,6 +39,8 @@ dinn_status checkpoint_options(dinn_train_options *options, invocation *call) {
     TRY(whole_option(&options->checkpoint_steps, call, OPTION_CHECKPOINT_STEPS, 0, INT32_MAX));
     options->checkpoint_seconds = (double)seconds;
     options->resume = call->options[OPTION_RESUME] != NULL;
+    if (!out) // a dry run
+        out = "model.h5";
     snprintf(call->checkpoint, sizeof call->checkpoint, "%s.checkpoint", out);
     options->checkpoint = named ? named : is_special(out) ? NULL : call->checkpoint;
     if (options->resume && !options->checkpoint)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "dinn.h"
+#include "mpi/module.h"
 
 typedef enum {
     OPTION_DATA,
@@ -18,6 +19,9 @@ typedef enum {
     OPTION_SET,
     OPTION_OUT,
     OPTION_METRICS,
+    OPTION_IN_MEMORY,
+    OPTION_NO_MPI,
+    OPTION_DRY_RUN,
     OPTION_RESUME,
     OPTION_CHECKPOINT,
     OPTION_CHECKPOINT_SECONDS,
@@ -58,10 +62,13 @@ typedef struct {
     char note[1024];                // the backend's, when it was last shown
     char checkpoint[PATH_MAX + 16]; // its default name
     FILE *metrics;
+    const mpi_module *mpi; // NULL in a process that is alone, as the next two are zero
+    dinn_team team;
+    node_place node;
     dinn_recipe *recipe;
     dinn_data *data;
     dinn_model *model;
-    dinn_prediction *prediction;
+    dinn_totals *totals;
 } invocation;
 
 typedef struct {
@@ -89,6 +96,11 @@ dinn_status backend_options(dinn_backend_options *options, invocation *call);
 dinn_status open_backend(invocation *call, bool ieee_only);
 // Says so if the backend has given way to something slower since the last call.
 void say_backend_note(invocation *call);
+// Under a launcher, fills in call->team. All ranks but the first become quiet.
+dinn_status join_ranks(invocation *call);
+void tell_failure(const invocation *call, dinn_status status, const char *message);
+// After a failure of its own, a rank ends all the others.
+void leave_ranks(const invocation *call, dinn_status status);
 dinn_status checkpoint_options(dinn_train_options *options, invocation *call);
 // From here on SIGTERM and SIGUSR1 wait for training to notice them. No thread may have started.
 void hold_signals(dinn_train_options *options);
@@ -104,8 +116,11 @@ __attribute__((format(printf, 2, 3))) void say(const invocation *call, const cha
 // Prints and frees the value.
 void print_json(json_t *value);
 
-// Leaves call->prediction, and says what it rests on.
+// Scores the rows or else writes them, leaves call->totals, and says what those rest on.
 dinn_status make_prediction(const char **basis, invocation *call, bool targets);
+
+// `reading_seconds` have gone into reading the data and opening the backend.
+dinn_status dry_run(invocation *call, const dinn_train_options *options, double reading_seconds);
 
 dinn_status run_train(invocation *call);
 dinn_status run_prepare(invocation *call);

@@ -17,7 +17,7 @@ enum { SUBSET_COUNT = sizeof subsets / sizeof *subsets };
 static json_t *number(double x) { return isfinite(x) ? json_real(x) : json_null(); }
 
 // Seventeen digits are within half a step of a number, so one step outward keeps the text a bound.
-static json_t *score_as_json(dinn_score s, const dinn_prediction *p) {
+static json_t *score_as_json(dinn_score s, const dinn_totals *p) {
     json_t *score = json_pack("{sI so s[oo]}", "rows", (json_int_t)s.rows, "midpoint_mse",
                               number(s.midpoint_mse), "interval_mse",
                               number(nextafter(s.interval_mse.lower, 0)),
@@ -34,9 +34,9 @@ static json_t *score_as_json(dinn_score s, const dinn_prediction *p) {
         {"endpoint_rmse", s.endpoint_rmse, s.interval_targets},
         {"containment", s.targets_enclosed, s.interval_targets},
         {"overlap", s.overlap, s.interval_targets},
-        {"band_coverage", s.band_coverage, p->band},
-        {"mean_band_width", s.mean_band_width, p->band},
-        {"interval_score", s.interval_score, p->band},
+        {"band_coverage", s.band_coverage, p->band_rate > 0},
+        {"mean_band_width", s.mean_band_width, p->band_rate > 0},
+        {"interval_score", s.interval_score, p->band_rate > 0},
     };
     for (size_t i = 0; i < sizeof more / sizeof *more; i++) {
         if (more[i].applies)
@@ -45,43 +45,28 @@ static json_t *score_as_json(dinn_score s, const dinn_prediction *p) {
     return score;
 }
 
-static dinn_status score_of(dinn_score *score, const invocation *call, size_t subset,
-                            size_t target) {
-    return dinn_evaluate(score, call->prediction, call->model, call->data, subsets[subset].rows,
-                         target);
-}
-
-static dinn_status add_scores(json_t *report, const invocation *call, size_t subset) {
-    const dinn_prediction *p = call->prediction;
-    dinn_score score;
-    TRY(score_of(&score, call, subset, DINN_EVERY_TARGET));
-    if (score.rows == 0)
-        return DINN_OK;
-    json_t *overall = score_as_json(score, p), *by_target = json_object();
+static void add_scores(json_t *report, const dinn_totals *p, size_t subset) {
+    const dinn_score *scores = p->scores[subsets[subset].rows];
+    if (scores->rows == 0)
+        return;
+    json_t *overall = score_as_json(scores[p->targets], p), *by_target = json_object();
     json_object_set_new(report, subsets[subset].key, overall);
     json_object_set_new(overall, "by_target", by_target);
-    for (size_t t = 0; t < p->targets; t++) {
-        TRY(score_of(&score, call, subset, t));
-        json_object_set_new(by_target, p->names[t], score_as_json(score, p));
-    }
-    return DINN_OK;
+    for (size_t t = 0; t < p->targets; t++)
+        json_object_set_new(by_target, p->names[t], score_as_json(scores[t], p));
 }
 
-static dinn_status print_as_json(const invocation *call, const char *basis) {
+static void print_as_json(const invocation *call, const char *basis) {
     json_t *report = json_pack("{ss ss ss sb}", "guarantee", "enclosure", "basis", basis, "method",
-                               call->prediction->method, "real_arithmetic",
+                               call->totals->method, "real_arithmetic",
                                call->options[OPTION_REAL_ARITHMETIC] != NULL);
-    if (call->prediction->band)
+    if (call->totals->band_rate > 0)
         json_object_set_new(report, "band",
-                            json_pack("{sf sb}", "rate", call->prediction->band_rate, "empirical",
-                                      call->prediction->band_is_empirical));
-    dinn_status status = DINN_OK;
-    for (size_t subset = 0; subset < SUBSET_COUNT && status == DINN_OK; subset++)
-        status = add_scores(report, call, subset);
-    if (status == DINN_OK)
-        print_json(json_incref(report));
-    json_decref(report);
-    return status;
+                            json_pack("{sf sb}", "rate", call->totals->band_rate, "empirical",
+                                      call->totals->band_is_empirical));
+    for (size_t subset = 0; subset < SUBSET_COUNT; subset++)
+        add_scores(report, call->totals, subset);
+    print_json(report);
 }
 
 static void print_line(const char *label, const dinn_score *scores, size_t field, double times,
@@ -101,11 +86,11 @@ static void print_line(const char *label, const dinn_score *scores, size_t field
 #define SHARE(label, field) print_line(label, scores, offsetof(dinn_score, field), 100, "%")
 
 // Five digits round a number by at most 5e-5 of itself, so these factors keep the text a bound.
-static dinn_status print_target(const invocation *call, size_t target) {
+static void print_target(const invocation *call, size_t target) {
     dinn_score scores[SUBSET_COUNT];
-    printf("%-24s", call->prediction->names[target]);
+    printf("%-24s", call->totals->names[target]);
     for (size_t subset = 0; subset < SUBSET_COUNT; subset++) {
-        TRY(score_of(&scores[subset], call, subset, target));
+        scores[subset] = call->totals->scores[subsets[subset].rows][target];
         if (scores[subset].rows)
             printf(" %12s", subsets[subset].label);
     }
@@ -125,20 +110,19 @@ static dinn_status print_target(const invocation *call, size_t target) {
         LINE("endpoint RMSE", endpoint_rmse, 1);
         SHARE("overlap", overlap);
     }
-    if (call->prediction->band) {
+    if (call->totals->band_rate > 0) {
         SHARE("band coverage", band_coverage);
         LINE("mean band width", mean_band_width, 1);
         LINE("interval score", interval_score, 1);
     }
-    return DINN_OK;
 }
 
 dinn_status run_evaluate(invocation *call) {
     const char *basis = NULL;
     TRY(make_prediction(&basis, call, true));
     if (call->options[OPTION_JSON])
-        return print_as_json(call, basis);
-    for (size_t t = 0; t < call->prediction->targets; t++)
-        TRY(print_target(call, t));
+        print_as_json(call, basis);
+    for (size_t t = 0; !call->options[OPTION_JSON] && t < call->totals->targets; t++)
+        print_target(call, t);
     return DINN_OK;
 }

@@ -18,7 +18,9 @@
 
 static const command commands[] = {
     {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1,
-     RECIPE | COMPUTING | SAVING | WITH(METRICS) | WITH(VALIDATE_EVERY), run_train},
+     RECIPE | COMPUTING | SAVING | WITH(METRICS) | WITH(IN_MEMORY) | WITH(NO_MPI) | WITH(DRY_RUN) |
+         WITH(JSON) | WITH(VALIDATE_EVERY),
+     run_train},
     {"predict", "MODEL DATA", "Print guaranteed bounds for each row", 2, 2,
      BOUNDS | WITH(OUT) | WITH(ATTAINED) | WITH(EXPLAIN) | WITH(LIMIT), run_predict},
     {"evaluate", "MODEL DATA", "Score a model against known targets", 2, 2, BOUNDS | WITH(JSON),
@@ -74,14 +76,15 @@ int main(int count, char **arguments) {
     invocation call = {0};
     dinn_status status = dispatch(&call, count - 1, arguments + 1);
     if (status != DINN_OK) {
-        fprintf(stderr, "dinn: %s\n", *call.problem ? call.problem : dinn_last_error());
+        tell_failure(&call, status, *call.problem ? call.problem : dinn_last_error());
     } else if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "dinn: standard output: %s\n", strerror(errno));
         status = DINN_FAILED;
     }
     if (call.metrics)
         fclose(call.metrics);
-    dinn_prediction_free(call.prediction);
+    leave_ranks(&call, status);
+    dinn_totals_free(call.totals);
     dinn_model_free(call.model);
     dinn_data_free(call.data);
     dinn_recipe_free(call.recipe);

@@ -43,36 +43,28 @@ dinn_status make_prediction(const char **basis, invocation *call, bool targets) 
                            call->texts[OPTION_SET], json_array_size(call->lists[OPTION_SET])));
     say(call, "%s", dinn_data_summary(call->data));
     TRY(open_backend(call, true));
-    TRY(dinn_predict(&call->prediction, call->backend, call->model, call->data, &options));
+    TRY(targets ? dinn_evaluate(&call->totals, call->backend, call->model, call->data, &options)
+                : dinn_predict_to(&call->totals, call->options[OPTION_OUT], call->backend,
+                                  call->model, call->data, &options));
     say_backend_note(call);
-    const dinn_prediction *p = call->prediction;
+    const dinn_totals *p = call->totals;
     *basis = dinn_backend_basis(call->backend, options.precision, options.product);
     say(call,
         "guarantee: Enclosure of the model's exact%s output, by the method %s, resting on %s\n",
         options.real_arithmetic ? "" : " and floating-point", p->method,
         strcmp(*basis, "probed") == 0 ? "a probed model of this device" : "IEEE 754 alone");
-    if (p->band)
+    if (p->band_rate > 0)
         say(call, "band: for the true value, at %s rate of %g%%\n",
             p->band_is_empirical ? "an empirical" : "a Coverage", 100 * p->band_rate);
     return DINN_OK;
 }
 
 static void say_widths(const invocation *call, size_t target) {
-    const dinn_prediction *p = call->prediction;
-    double count = 0, width = 0, of_parameters = 0, attained = 0;
-    for (size_t at = target; at < p->rows * p->targets; at += p->targets) {
-        if (!isfinite(p->bounds[at].upper - p->bounds[at].lower))
-            continue;
-        count++;
-        width += p->bounds[at].upper - p->bounds[at].lower;
-        of_parameters += p->parameter_width[at];
-        attained += p->attained ? p->attained[at].upper - p->attained[at].lower : 0;
-    }
-    if (count == 0)
-        return;
+    dinn_widths w = call->totals->widths[target];
     say(call, "%s: mean width %.4g, of which %.4g from the inputs and %.4g from the parameters",
-        p->names[target], width / count, (width - of_parameters) / count, of_parameters / count);
-    say(call, attained > 0 ? "; %.4f times the range attained\n" : "\n", width / attained);
+        call->totals->names[target], w.width, w.width - w.parameter_width, w.parameter_width);
+    say(call, w.attained_width > 0 ? "; %.4f times the range attained\n" : "\n",
+        w.width / w.attained_width);
 }
 
 dinn_status run_predict(invocation *call) {
@@ -80,20 +72,12 @@ dinn_status run_predict(invocation *call) {
         TRY(check_output(call, call->operands[0], call->operands[1]));
     const char *basis;
     TRY(make_prediction(&basis, call, false));
-    const dinn_prediction *p = call->prediction;
-    size_t bounded = 0, outside = 0;
-    for (size_t row = 0; row < p->rows; row++) {
-        bool unseen = strncmp(p->status[row], "outside", strlen("outside")) == 0;
-        outside += unseen;
-        bounded += unseen || strncmp(p->status[row], "assumed", strlen("assumed")) == 0 ||
-                   strcmp(p->status[row], "ok") == 0;
-    }
-    TRY(dinn_prediction_save(p, call->options[OPTION_OUT]));
-    say(call, "bounded %zu of %zu rows%s\n", bounded, p->rows,
-        bounded < p->rows ? "; the status column says why not the rest" : "");
-    if (outside)
-        say(call, "%zu of them lie outside the range seen in training\n", outside);
-    for (size_t t = 0; t < p->targets; t++)
+    const dinn_totals *p = call->totals;
+    say(call, "bounded %zu of %zu rows%s\n", p->bounded, p->rows,
+        p->bounded < p->rows ? "; the status column says why not the rest" : "");
+    if (p->outside)
+        say(call, "%zu of them lie outside the range seen in training\n", p->outside);
+    for (size_t t = 0; t < p->targets && p->bounded; t++)
         say_widths(call, t);
     return DINN_OK;
 }

@@ -21,36 +21,38 @@ const char *categories_label(char spelling[DECIMAL_TEXT_SIZE], const table *t, s
     return memcpy(spelling, text, whole);
 }
 
-dinn_status categories_number(double *numbers, const table *t, size_t column) {
-    json_t *known = json_object();
-    bool failed = !known;
-    for (size_t row = 0; row < t->rows && !failed; row++) {
-        char spelling[DECIMAL_TEXT_SIZE];
-        const char *label = categories_label(spelling, t, row, column);
-        if (!json_object_get(known, label))
-            failed = json_object_set_new_nocheck(known, label,
-                                                 json_real((double)json_object_size(known)));
-        numbers[row] = json_real_value(json_object_get(known, label));
+static void release(void *numbers) { json_decref(numbers); }
+
+dinn_status categories_number(size_t *number, label_set *labels, arena *memory, const table *t,
+                              size_t row, size_t column) {
+    char spelling[DECIMAL_TEXT_SIZE];
+    const char *label = categories_label(spelling, t, row, column);
+    if (!labels->numbers) {
+        KEEP(labels->numbers, json_object());
+        TRY(arena_defer(memory, release, labels->numbers));
     }
-    json_decref(known);
-    return failed ? OUT_OF_MEMORY() : DINN_OK;
+    json_t *known = json_object_get(labels->numbers, label);
+    *number = known ? (size_t)json_integer_value(known) : labels->count;
+    if (known)
+        return DINN_OK;
+    if (labels->count++ == MOST_CATEGORIES)
+        labels->excess = table_note(t, row, column);
+    return json_object_set_new_nocheck(labels->numbers, label, json_integer((json_int_t)*number))
+               ? OUT_OF_MEMORY()
+               : DINN_OK;
 }
 
-dinn_status categories_list(name_list *features, arena *memory, const table *t, size_t column,
-                            const char *name, const data_settings *settings) {
-    double *numbers, next = 0;
+dinn_status categories_list(name_list *features, arena *memory, const label_set *labels,
+                            const table *t, const char *name, const data_settings *settings) {
     size_t first = features->count;
-    TAKE(memory, numbers, t->rows);
-    TRY(categories_number(numbers, t, column));
-    for (size_t row = 0; row < t->rows; row++) {
-        char spelling[DECIMAL_TEXT_SIZE];
-        const char *label = categories_label(spelling, t, row, column);
-        if (numbers[row] < next)
-            continue;
-        if (++next > MOST_CATEGORIES)
-            return BAD_CELL(t, row, column,
-                            "over %d categories; if it identifies rows, leave it out with --ignore",
-                            MOST_CATEGORIES);
+    const char *label;
+    json_t *number;
+    if (labels->excess.line)
+        return BAD_NOTED_CELL(
+            t, labels->excess,
+            "over %d categories; if it identifies rows, leave it out with --ignore",
+            MOST_CATEGORIES);
+    json_object_foreach (labels->numbers, label, number) {
         if (cells_is_missing_word(settings, label))
             continue;
         recipe_name *feature = &features->items[features->count++];

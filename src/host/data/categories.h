@@ -11,11 +11,19 @@ enum { MOST_CATEGORIES = 1000 };
 const char *categories_label(char spelling[DECIMAL_TEXT_SIZE], const table *t, size_t row,
                              size_t column);
 
-// Adds a feature COLUMN=LABEL for each of the column's labels, in sorted order. `features` must
-// have room for MOST_CATEGORIES more.
-dinn_status categories_list(name_list *features, arena *memory, const table *t, size_t column,
-                            const char *name, const data_settings *settings);
-// Numbers each row's label, from 0, in order of first appearance.
-dinn_status categories_number(double *numbers, const table *t, size_t column);
+// Labels, numbered from 0 in order of first appearance. Zeroed, it is empty.
+typedef struct {
+    struct json_t *numbers;
+    size_t count;
+    noted_cell excess; // the first past MOST_CATEGORIES
+} label_set;
+
+// Gives the number of a cell's label, which is added if it is new. `memory` frees the set.
+dinn_status categories_number(size_t *number, label_set *labels, arena *memory, const table *t,
+                              size_t row, size_t column);
+// Adds a feature COLUMN=LABEL for each label, in sorted order. `features` must have room for
+// MOST_CATEGORIES more.
+dinn_status categories_list(name_list *features, arena *memory, const label_set *labels,
+                            const table *t, const char *name, const data_settings *settings);
 
 #endif

@@ -37,7 +37,7 @@ bool cells_could_be_number(const char *text) {
 
 bool cells_is_missing_word(const data_settings *settings, const char *text) {
     for (size_t i = 0; i < COUNT_OF(missing_words); i++) {
-        if (strcasecmp(text, missing_words[i]) == 0)
+        if ((*text | 32) == (*missing_words[i] | 32) && strcasecmp(text, missing_words[i]) == 0)
             return true;
     }
     for (size_t i = 0; i < settings->missing.count; i++) {
@@ -54,10 +54,12 @@ static bool could_be_thousands(const char *text, const char *mark) {
 }
 
 static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, const char *text) {
-    const char *mark = strpbrk(text, ".,");
+    const char *mark = text;
+    while (*mark && *mark != '.' && *mark != ',')
+        mark++;
     mark_evidence *evidence = &cells->columns[column];
-    if (!mark) {
-        evidence->hundreds = evidence->hundreds || strlen(text + (*text == '-')) == 3;
+    if (!*mark) {
+        evidence->hundreds = evidence->hundreds || mark - text - (*text == '-') == 3;
         return DINN_OK;
     }
     const table *t = cells->t;
@@ -65,17 +67,15 @@ static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, cons
         return BAD_CELL(t, row, column, "'%s' does not use the decimal mark in data.decimal", text);
     if (!cells->mark) {
         cells->mark = *mark;
-        cells->mark_row = row;
-        cells->mark_column = column;
+        cells->first_marked = table_note(t, row, column);
     } else if (*mark != cells->mark) {
         return BAD_CELL(t, row, column,
                         "'%s' and '%s' on line %zu have different decimal marks; save the table "
                         "with one mark and no thousands separators",
-                        text, table_cell(t, cells->mark_row, cells->mark_column),
-                        t->records[cells->mark_row].line);
+                        text, cells->first_marked.text, cells->first_marked.line);
     }
-    evidence->marked_row = evidence->marked ? evidence->marked_row : row;
-    evidence->marked = true;
+    if (!evidence->marked.line)
+        evidence->marked = table_note(t, row, column);
     evidence->certain = evidence->certain || !could_be_thousands(text, mark);
     return DINN_OK;
 }
@@ -141,51 +141,12 @@ dinn_status cells_check_marks(const cell_reader *cells) {
         mark_evidence e = cells->columns[c];
         bool suspect = doubtful ? e.hundreds || !certain_somewhere
                                 : t->separator == '\t' && e.hundreds && !certain_somewhere;
-        if (e.marked && !e.certain && suspect)
-            return BAD_CELL(
-                t, e.marked_row, c,
+        if (e.marked.line && !e.certain && suspect)
+            return BAD_NOTED_CELL(
+                t, e.marked,
                 "'%s' could be a fraction or thousands; set data.decimal to %s if it is a "
                 "fraction, or save the table without thousands separators",
-                table_cell(t, e.marked_row, c), cells->mark == ',' ? "comma" : "point");
+                e.marked.text, cells->mark == ',' ? "comma" : "point");
     }
-    return DINN_OK;
-}
-
-// The first row that cannot be read in this order, or the number of rows.
-static size_t read_dates(date *dates, const cell_reader *cells, size_t column, date_order order) {
-    const table *t = cells->t;
-    for (size_t row = 0; row < t->rows; row++) {
-        const char *text = table_cell(t, row, column);
-        if (row > 0 && strcmp(text, table_cell(t, row - 1, column)) == 0)
-            dates[row] = dates[row - 1];
-        else if (cells_is_missing_word(cells->settings, text))
-            dates[row] = (date){0};
-        else if (!date_read(&dates[row], text, order))
-            return row;
-    }
-    return t->rows;
-}
-
-dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column) {
-    const table *t = cells->t;
-    size_t first_doubtful = read_dates(dates, cells, column, DATES_UNKNOWN);
-    if (first_doubtful == t->rows)
-        return DINN_OK;
-    size_t day_first = read_dates(dates, cells, column, DATES_DAY_FIRST);
-    size_t month_first = read_dates(dates, cells, column, DATES_MONTH_FIRST);
-    size_t furthest = day_first > month_first ? day_first : month_first;
-    if (furthest < t->rows)
-        return BAD_CELL(t, furthest, column,
-                        "'%.60s' is not a date such as 2004-03-31, or 31/03/2004 in the order of "
-                        "the rows above",
-                        table_cell(t, furthest, column));
-    if (day_first != month_first)
-        *order = day_first == t->rows ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
-    if (*order == DATES_UNKNOWN)
-        return BAD_CELL(t, first_doubtful, column,
-                        "'%.60s' could have the day or the month first; set data.date_order to "
-                        "day-first or month-first",
-                        table_cell(t, first_doubtful, column));
-    read_dates(dates, cells, column, *order);
     return DINN_OK;
 }

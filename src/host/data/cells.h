@@ -1,4 +1,4 @@
-// Numbers and dates from a table's cells. Where a spelling could mean two things, the rest of the
+// Numbers from a table's cells. Where a spelling could mean two things, the rest of the
 // file or the recipe must settle it.
 #ifndef DINN_DATA_CELLS_H
 #define DINN_DATA_CELLS_H
@@ -8,9 +8,9 @@
 
 // What a column's numbers show of its decimal mark.
 typedef struct {
-    size_t marked_row;    // of one that has a mark, if `marked`
-    bool marked, certain; // `certain`: one could not be thousands, like 1,234
-    bool hundreds;        // one has three digits and no mark, as it would below such thousands
+    noted_cell marked; // the first that has a mark
+    bool certain;      // one could not be thousands, like 1,234
+    bool hundreds;     // one has three digits and no mark, as it would below such thousands
 } mark_evidence;
 
 // The least of a column's numbers, or of their negatives.
@@ -26,7 +26,7 @@ typedef struct {
     char mark;       // the decimal mark met so far, or 0
     mark_evidence *columns;
     column_extreme (*extremes)[2];
-    size_t mark_row, mark_column; // where it was first met
+    noted_cell first_marked;
 } cell_reader;
 
 dinn_status cells_open(cell_reader *cells, arena *memory, const table *t,
@@ -41,7 +41,4 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
 dinn_status cells_check_marks(const cell_reader *cells);
 // A number that the column has and that looks like a mark for a missing value, or NaN.
 double cells_sentinel(const cell_reader *cells, size_t column);
-// A missing date has month 0. `order` comes in as the tie-break, and goes out as what was used.
-dinn_status cells_dates(date *dates, date_order *order, const cell_reader *cells, size_t column);
-
 #endif

@@ -13,6 +13,7 @@ typedef struct {
     const data_request *request;
     arena *memory;
     column_plan *plan;
+    const survey *found;
 } planner;
 
 // By its own name, or as that end of a quantity.
@@ -146,7 +147,7 @@ static dinn_status default_features(name_list *features, const planner *p) {
             name_list_has(p->request->targets, h.quantity) || name_list_has(*features, h.quantity))
             continue;
         if (!labels && !h.end)
-            TRY(kind_of_column(&plan->kinds[c], p->memory, p->t, c, h.name, settings));
+            plan->kinds[c] = kind_of(&p->found->columns[c]);
         if (plan->kinds[c] <= HOLDS_LABELS)
             features->items[features->count++] = (recipe_name){h.quantity, "the header"};
     }
@@ -175,7 +176,8 @@ static dinn_status expand_categories(name_list *features, const planner *p) {
         TRY(find(&column, p, name->text, NO_END));
         if (name_list_has(settings->categorical, name->text) ||
             (column != NO_COLUMN && p->plan->kinds[column] == HOLDS_LABELS))
-            TRY(categories_list(features, p->memory, p->t, column, name->text, settings));
+            TRY(categories_list(features, p->memory, &p->found->columns[column].labels, p->t,
+                                name->text, settings));
         else
             features->items[features->count++] = *name;
     }
@@ -239,28 +241,26 @@ static dinn_status plan_rules(const planner *p, name_list features) {
 static dinn_status plan_date_and_group(const planner *p) {
     const data_request *request = p->request;
     const data_settings *settings = request->settings;
-    bool needs_dates = request->with_targets;
-    for (size_t r = 0; r < settings->rule_count; r++)
-        needs_dates = needs_dates || settings->rules[r].dated || settings->rules[r].drifts;
     if (settings->group.text && request->for_training)
         TRY(require(&p->plan->group, p, settings->group));
     if (settings->date.text && request->for_training)
         return require(&p->plan->date, p, settings->date);
-    return settings->date.text && needs_dates ? find(&p->plan->date, p, settings->date.text, NO_END)
-                                              : DINN_OK;
+    return p->found->date != NO_COLUMN ? find(&p->plan->date, p, settings->date.text, NO_END)
+                                       : DINN_OK;
 }
 
-dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
-                         const data_request *request, name_list wanted) {
-    planner p = {t, request, memory, plan};
+dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found) {
+    const table *t = found->t;
+    const data_request *request = found->request;
+    planner p = {t, request, memory, plan, found};
     name_list features = request->features, targets = request->targets;
     if (request->with_targets && targets.count == 0)
         return BAD_INPUT("%s: no target; name its column with --target or in data.targets",
                          t->path);
     *plan = (column_plan){.targets = request->with_targets ? targets.count : 0,
                           .date = NO_COLUMN,
-                          .group = NO_COLUMN};
-    TRY(headings_read(&plan->headings, memory, t, request->settings, wanted));
+                          .group = NO_COLUMN,
+                          .headings = found->headings};
     TAKE(memory, plan->kinds, t->columns);
     TRY(plan_date_and_group(&p));
     for (size_t i = 0; i < request->settings->ignore.count; i++) {

@@ -2,10 +2,7 @@
 #ifndef DINN_DATA_COLUMNS_H
 #define DINN_DATA_COLUMNS_H
 
-#include "data/headings.h"
-#include "data/kinds.h"
-
-#define NO_COLUMN ((size_t)-1)
+#include "data/survey.h"
 
 // A reading has lower == upper, and takes its uncertainty from the rules.
 typedef struct {
@@ -28,7 +25,6 @@ typedef struct {
     column_kind *kinds; // where the features were left to the table; else HOLDS_NUMBERS
 } column_plan;
 
-dinn_status columns_plan(column_plan *plan, arena *memory, const table *t,
-                         const data_request *request, name_list wanted);
+dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found);
 
 #endif

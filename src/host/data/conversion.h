@@ -4,22 +4,30 @@
 
 #include "data/cells.h"
 #include "data/columns.h"
+#include "data/intake.h"
 
 // What is known of each feature and target.
 typedef struct {
-    bool *applies;          // by rule: whether that names it
-    span limits;            // physical; infinite where there is none
+    bool *applies; // by rule: whether that names it
+    span limits;   // physical; infinite where there is none
+    bool is_limited;
     size_t beyond, assumed; // rows that lay wholly outside them; rows that were given them
+    size_t members;         // of a category
 } source_state;
 
 typedef struct {
+    intake *in;
     dinn_data *data;
     const data_settings *settings;
     arena scratch;
     table t;
+    survey found;
+    label_set groups;
+    date when; // of the row at hand; month 0 if unknown
+    // The rest is set up again if conversion starts over.
     column_plan plan;
     cell_reader cells;
-    date *dates; // per row; month 0 where unknown
+    size_t undated;
     source_state *states;
     size_t *matches; // by rule, how often its condition has held
 } conversion;
@@ -29,8 +37,7 @@ dinn_status uncertainty_prepare(conversion *c);
 // The interval that a reading stands for, or MISSING_SPAN if its rule lacks a radius or a date.
 dinn_status uncertainty_of(span *value, conversion *c, size_t source, size_t row, span reading);
 
-// notes.c: the summary's lines on how the table was read, and then on what was found in it.
-dinn_status note_layout(const conversion *c, bool for_training);
-dinn_status note_values(const conversion *c, bool for_training);
+// notes.c: the summary's lines on how the table was read, and on what was found in it.
+dinn_status note_table(const conversion *c);
 
 #endif

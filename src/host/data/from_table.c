@@ -1,9 +1,8 @@
 #include "data/from_table.h"
 
-#include <limits.h>
 #include <string.h>
 
-#include "data/categories.h"
+#include "base/util.h"
 #include "data/conversion.h"
 
 static dinn_status read_value(span *value, conversion *c, size_t row, size_t index) {
@@ -11,8 +10,10 @@ static dinn_status read_value(span *value, conversion *c, size_t row, size_t ind
     span lower, upper;
     if (source.label) {
         char spelling[DECIMAL_TEXT_SIZE];
-        *value = span_point(
-            strcmp(categories_label(spelling, &c->t, row, source.lower), source.label) == 0);
+        bool member =
+            strcmp(categories_label(spelling, &c->t, row, source.lower), source.label) == 0;
+        *value = span_point(member);
+        c->states[index].members += member;
         return DINN_OK;
     }
     TRY(cells_number(&lower, &c->cells, row, source.lower));
@@ -24,31 +25,30 @@ static dinn_status read_value(span *value, conversion *c, size_t row, size_t ind
         return BAD_CELL(&c->t, row, source.lower,
                         "in data row %zu, the lower end %s is above the upper end %s; if these "
                         "columns are no interval, set data.interval_columns to false",
-                        row + 1, table_cell(&c->t, row, source.lower),
+                        c->t.earlier_rows + row + 1, table_cell(&c->t, row, source.lower),
                         table_cell(&c->t, row, source.upper));
     bool missing = isnan(lower.lower) || isnan(upper.upper);
     *value = missing ? MISSING_SPAN : (span){lower.lower, upper.upper};
     return DINN_OK;
 }
 
-// Rows that are only predicted take a feature's whole range in place of a reading that is missing.
+// With `assumed`, a feature takes its whole range in place of a reading that is missing.
 static dinn_status read_within_limits(span *value, conversion *c, size_t row, size_t index,
-                                      bool assumes) {
+                                      double *assumed) {
     source_state *state = &c->states[index];
     TRY(read_value(value, c, row, index));
+    if (!state->is_limited)
+        return DINN_OK;
     if (value->upper < state->limits.lower || value->lower > state->limits.upper) {
         state->beyond++;
         *value = MISSING_SPAN;
     }
     if (!isnan(value->lower)) {
         *value = span_meet(*value, state->limits);
-    } else if (assumes && isfinite(span_magnitude(state->limits))) {
+    } else if (assumed && isfinite(span_magnitude(state->limits))) {
         state->assumed++;
         *value = state->limits;
-        if (!c->data->assumed)
-            TAKE(&c->data->memory, c->data->assumed, c->data->rows);
-        if (!c->data->assumed[row])
-            c->data->assumed[row] = c->data->features.names[index];
+        *assumed = isnan(*assumed) ? (double)index : *assumed;
     }
     return DINN_OK;
 }
@@ -70,7 +70,6 @@ static dinn_status start_columns(column_set *set, conversion *c, size_t first, s
     set->count = count;
     TAKE(&data->memory, set->names, count);
     TAKE(&data->memory, set->lacks, count);
-    TAKE(&data->memory, set->values, data->rows * count);
     for (size_t i = 0; i < count; i++) {
         column_source source = c->plan.sources[first + i];
         KEEP(set->names[i], arena_print(&data->memory, "%s", source.name));
@@ -82,65 +81,110 @@ static dinn_status start_columns(column_set *set, conversion *c, size_t first, s
     return DINN_OK;
 }
 
-static dinn_status read_weeks(conversion *c) {
+// Sets up by what the survey has found so far.
+static dinn_status begin(conversion *c) {
     dinn_data *data = c->data;
-    date_order tie_break = data->date_order;
-    TRY(cells_dates(c->dates, &data->date_order, &c->cells, c->plan.date));
-    if (tie_break != DATES_UNKNOWN && tie_break != data->date_order)
-        TRY(DATA_NOTE(data, "  dates read %s, the only order that fits them",
-                      date_order_names[data->date_order]));
-    long first = LONG_MAX;
-    for (size_t row = 0; row < data->rows; row++) {
-        if (c->dates[row].month && date_week(c->dates[row]) < first)
-            first = date_week(c->dates[row]);
-    }
-    TAKE(&data->memory, data->week, data->rows);
-    for (size_t row = 0; row < data->rows; row++)
-        data->week[row] = c->dates[row].month ? (double)(date_week(c->dates[row]) - first) : NAN;
-    return DINN_OK;
-}
-
-static dinn_status convert(conversion *c, const data_request *request) {
-    dinn_data *data = c->data;
-    name_list wanted;
-    TRY(headings_wanted(&wanted, &c->scratch, request));
-    TRY(table_read(&c->t, &c->scratch, data->path, c->settings, wanted));
-    TRY(columns_plan(&c->plan, &c->scratch, &c->t, request, wanted));
+    TRY(columns_plan(&c->plan, &c->scratch, &c->found));
     TRY(cells_open(&c->cells, &c->scratch, &c->t, c->settings));
     TRY(uncertainty_prepare(c));
-    TRY(note_layout(c, request->for_training));
-    data->rows = c->t.rows;
+    c->undated = 0;
+    data->date_order = c->settings->date_order;
+    TRY(dates_settle(&data->date_order, &c->found.dates, &c->t));
 
     size_t features = c->plan.features, targets = c->plan.targets;
     data->paired_targets = true;
     for (size_t i = features; i < features + targets; i++)
         data->paired_targets =
             data->paired_targets && c->plan.sources[i].lower != c->plan.sources[i].upper;
-    TAKE(&c->scratch, c->dates, data->rows);
     TRY(start_columns(&data->features, c, 0, features));
     TRY(start_columns(&data->targets, c, features, targets));
-    if (c->plan.date != NO_COLUMN)
-        TRY(read_weeks(c));
-    if (c->plan.group != NO_COLUMN) {
-        TAKE(&data->memory, data->group, data->rows);
-        TRY(categories_number(data->group, &c->t, c->plan.group));
-    }
-    for (size_t row = 0; row < data->rows; row++) {
-        for (size_t i = 0; i < features; i++)
-            TRY(read_within_limits(&data->features.values[row * features + i], c, row, i,
-                                   !request->with_targets));
-        mark_unknown_categories(data->features.values + row * features, &c->plan);
-        for (size_t i = 0; i < targets; i++)
-            TRY(read_within_limits(&data->targets.values[row * targets + i], c, row, features + i,
-                                   false));
-    }
-    TRY(cells_check_marks(&c->cells));
-    return note_values(c, request->for_training);
+    // Only rows that are to be predicted assume ranges.
+    bool assumes = !c->in->request->with_targets && c->settings->limit_count > 0;
+    data->store.bytes[PART_GROUPS] = c->plan.group != NO_COLUMN ? sizeof(double) : 0;
+    data->store.bytes[PART_WEEKS] = c->plan.date != NO_COLUMN ? sizeof(double) : 0;
+    data->store.bytes[PART_ASSUMED] = assumes ? sizeof(double) : 0;
+    return intake_begin(c->in);
 }
 
-dinn_status data_from_table(dinn_data *data, const data_request *request) {
-    conversion c = {.data = data, .settings = request->settings};
-    dinn_status status = convert(&c, request);
+static dinn_status read_labels(examples to, size_t at, conversion *c, size_t row) {
+    if (to.weeks) {
+        date_order order = c->data->date_order;
+        c->when = dates_read(&c->t, row, c->plan.date, order, c->settings);
+        to.weeks[at] =
+            c->when.month ? (double)(date_week(c->when) - date_week(c->found.dates.earliest[order]))
+                          : NAN;
+    }
+    c->undated += c->when.month == 0;
+    if (to.groups) {
+        size_t number;
+        TRY(categories_number(&number, &c->groups, &c->scratch, &c->t, row, c->plan.group));
+        to.groups[at] = (double)number;
+    }
+    return DINN_OK;
+}
+
+static dinn_status convert_rows(conversion *c, size_t first, size_t count) {
+    examples to = c->in->page;
+    size_t features = c->plan.features, targets = c->plan.targets;
+    for (size_t at = 0, row = first; at < count; at++, row++) {
+        double *assumed = to.assumed ? &to.assumed[at] : NULL;
+        if (assumed)
+            *assumed = NAN;
+        TRY(read_labels(to, at, c, row));
+        for (size_t i = 0; i < features; i++)
+            TRY(read_within_limits(&to.features[at * features + i], c, row, i, assumed));
+        mark_unknown_categories(to.features + at * features, &c->plan);
+        for (size_t i = 0; i < targets; i++)
+            TRY(read_within_limits(&to.targets[at * targets + i], c, row, features + i, NULL));
+    }
+    return DINN_OK;
+}
+
+// Stops early, with `overtaken`, if a page changes the survey's conclusions or fails while they are
+// in doubt.
+static dinn_status convert_pages(bool *overtaken, conversion *c) {
+    uint64_t conclusions = survey_conclusions(&c->found);
+    dinn_status status = begin(c);
+    for (;;) {
+        for (size_t first = 0, count; status == DINN_OK && first < c->t.rows; first += count) {
+            count = size_min(c->in->page.rows, c->t.rows - first);
+            status = convert_rows(c, first, count);
+            if (status == DINN_OK)
+                status = intake_add(c->in, count);
+        }
+        *overtaken = status == DINN_BAD_INPUT && survey_is_doubtful(&c->found);
+        if (status != DINN_OK || c->t.is_last)
+            return *overtaken ? DINN_OK : status;
+        TRY(table_next_page(&c->t));
+        TRY(survey_add(&c->found));
+        if ((*overtaken = survey_conclusions(&c->found) != conclusions))
+            return DINN_OK;
+    }
+}
+
+// The first page nearly always tells what the whole survey would, and then one pass is enough.
+static dinn_status convert(conversion *c) {
+    name_list wanted;
+    bool overtaken;
+    TRY(headings_wanted(&wanted, &c->scratch, c->in->request));
+    TRY(table_open(&c->t, &c->scratch, c->data->path, c->settings, wanted));
+    TRY(survey_open(&c->found, &c->scratch, &c->t, c->in->request, wanted));
+    TRY(convert_pages(&overtaken, c));
+    if (overtaken) {
+        while (!c->t.is_last) {
+            TRY(table_next_page(&c->t));
+            TRY(survey_add(&c->found));
+        }
+        TRY(table_rewind(&c->t));
+        TRY(convert_pages(&overtaken, c));
+    }
+    TRY(cells_check_marks(&c->cells));
+    return note_table(c);
+}
+
+dinn_status data_from_table(intake *in) {
+    conversion c = {in, in->data, in->request->settings};
+    dinn_status status = convert(&c);
     arena_free(&c.scratch);
     return status;
 }

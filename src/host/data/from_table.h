@@ -2,9 +2,9 @@
 #ifndef DINN_DATA_FROM_TABLE_H
 #define DINN_DATA_FROM_TABLE_H
 
-#include "data/data.h"
+#include "data/intake.h"
 
-// Reads data->path. Every row is kept.
-dinn_status data_from_table(dinn_data *data, const data_request *request);
+// Hands over every row of in->data->path.
+dinn_status data_from_table(intake *in);
 
 #endif

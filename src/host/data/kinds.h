@@ -2,7 +2,7 @@
 #ifndef DINN_DATA_KINDS_H
 #define DINN_DATA_KINDS_H
 
-#include "data/table.h"
+#include "data/categories.h"
 
 // A column that is none of the others counts as numbers, and so has its first odd cell refused.
 typedef enum {
@@ -14,7 +14,20 @@ typedef enum {
     HOLDS_REMARKS
 } column_kind;
 
-dinn_status kind_of_column(column_kind *kind, arena *memory, const table *t, size_t column,
-                           const char *name, const data_settings *settings);
+// What a column's rows have shown so far. Zeroed after the first two, it has seen none.
+typedef struct {
+    const char *name;
+    bool is_categorical; // by the recipe, so that only its labels matter
+    size_t rows, empty, times, words;
+    bool has_number, has_fraction, miscounts;
+    double last; // while it counts the rows
+    label_set labels;
+    size_t early_labels; // how many the first rows have
+} kind_evidence;
+
+// Adds the page at hand.
+dinn_status kind_add(kind_evidence *e, arena *memory, const table *t, size_t column,
+                     const data_settings *settings);
+column_kind kind_of(const kind_evidence *e);
 
 #endif

@@ -153,14 +153,17 @@ static dinn_status find_header(size_t *line, header_search *s, record_list sampl
     return DINN_OK;
 }
 
-dinn_status layout_find(table_layout *layout, arena *memory, const char *path, const char *text,
+dinn_status layout_find(table_layout *layout, arena *memory, const text_file *file,
                         const data_settings *settings, name_list wanted) {
     size_t header = settings->header_line;
     size_t first = header && header != NO_HEADER ? header : 1;
-    record_source from = {path, text, settings->separator, first, first + SAMPLE_LINES};
+    char *text;
+    TRY(text_file_head(&text, memory, file, first + SAMPLE_LINES));
+    record_source from = {file->path, line_start(text, first), settings->separator, first,
+                          first + SAMPLE_LINES};
     if (!from.separator)
         TRY(find_separator(&from, memory));
-    *layout = (table_layout){from.separator, header};
+    *layout = (table_layout){from.separator, header, text};
     if (header)
         return DINN_OK;
     record_list sample;

@@ -24,12 +24,7 @@ static bool is_used(const conversion *c, size_t column) {
     return used;
 }
 
-static bool is_empty(const table *t, size_t column) {
-    size_t row = 0;
-    while (row < t->rows && !*table_cell(t, row, column))
-        row++;
-    return row == t->rows;
-}
+static bool is_empty(const kind_evidence *e) { return e->empty == e->rows; }
 
 static dinn_status note_unused(const conversion *c) {
     static const char *const reasons[] = {[HOLDS_NUMBERS] = "",
@@ -44,7 +39,7 @@ static dinn_status note_unused(const conversion *c) {
         for (size_t column = 0; column < c->t.columns; column++) {
             const char *name = c->plan.headings[column].name;
             if (c->plan.kinds[column] != kind || is_used(c, column) ||
-                (!*name && is_empty(&c->t, column)))
+                (!*name && is_empty(&c->found.columns[column])))
                 continue;
             if (!*name)
                 KEEP(name,
@@ -70,9 +65,9 @@ static dinn_status note_pairs(const conversion *c) {
     return *list ? DATA_NOTE(c->data, "  read as intervals: %s", list) : DINN_OK;
 }
 
-dinn_status note_layout(const conversion *c, bool for_training) {
+static dinn_status note_layout(const conversion *c) {
     const table *t = &c->t;
-    TRY(DATA_NOTE(c->data, "%s: %zu rows", c->data->path, t->rows));
+    TRY(DATA_NOTE(c->data, "%s: %zu rows", c->data->path, c->in->rows));
     if (t->has_title)
         TRY(DATA_NOTE(c->data, "  skipped the title above line %zu", t->header_line));
     for (size_t i = 0; i < MOST_UNIT_ROWS && t->units_lines[i]; i++)
@@ -82,12 +77,11 @@ dinn_status note_layout(const conversion *c, bool for_training) {
                       t->columns));
     if (t->empty_rows)
         TRY(DATA_NOTE(c->data, "  skipped %zu empty rows", t->empty_rows));
-    TRY(note_pairs(c));
-    return for_training ? note_unused(c) : DINN_OK;
+    return note_pairs(c);
 }
 
 static dinn_status note_uncertainty(const conversion *c) {
-    size_t exact = 0, undated = 0;
+    size_t exact = 0;
     bool dated = false;
     for (size_t i = 0; i < c->plan.features + c->plan.targets; i++) {
         column_source source = c->plan.sources[i];
@@ -109,11 +103,9 @@ static dinn_status note_uncertainty(const conversion *c) {
             TRY(DATA_NOTE(c->data, "  %s: this decides no row's tolerance",
                           rule->where.column.place));
     }
-    for (size_t row = 0; dated && row < c->t.rows; row++)
-        undated += c->dates[row].month == 0;
-    if (undated)
+    if (dated && c->undated)
         TRY(DATA_NOTE(c->data, "  %zu rows have no date, and take the widest rule that could apply",
-                      undated));
+                      c->undated));
     if (exact)
         TRY(DATA_NOTE(c->data, "  features with no uncertainty, taken as exact: %zu", exact));
     return DINN_OK;
@@ -141,9 +133,7 @@ static dinn_status note_categories(const conversion *c) {
         size_t column = c->plan.sources[first].lower;
         const char *list = "", *item;
         for (end = first; end < features->count && c->plan.sources[end].lower == column; end++) {
-            size_t rows = 0;
-            for (size_t row = 0; c->plan.sources[end].label && row < c->data->rows; row++)
-                rows += features->values[row * features->count + end].lower == 1;
+            size_t rows = c->states[end].members;
             if (!rows)
                 continue;
             KEEP(item,
@@ -179,7 +169,15 @@ static dinn_status note_sentinels(const conversion *c) {
     return DINN_OK;
 }
 
-dinn_status note_values(const conversion *c, bool for_training) {
+dinn_status note_table(const conversion *c) {
+    bool for_training = c->in->request->for_training;
+    date_order asked = c->settings->date_order;
+    TRY(note_layout(c));
+    if (for_training)
+        TRY(note_unused(c));
+    if (asked != DATES_UNKNOWN && asked != c->data->date_order)
+        TRY(DATA_NOTE(c->data, "  dates read %s, the only order that fits them",
+                      date_order_names[c->data->date_order]));
     if (for_training)
         TRY(note_categories(c));
     TRY(note_sentinels(c));

@@ -3,6 +3,8 @@
 #include <csv.h>
 #include <string.h>
 
+#include "data/text_file.h"
+
 typedef struct {
     record_source from;
     record_list list;
@@ -26,13 +28,6 @@ static void on_row(int terminator, void *context) {
     reader *r = context;
     r->row[1].cells = r->row->cells + r->row->count;
     r->row++;
-}
-
-// With its ending, which is any of the three.
-static size_t line_length(const char *text) {
-    size_t length = strcspn(text, "\r\n");
-    length += text[length] == '\r';
-    return length + (text[length] == '\n');
 }
 
 // Leaves one tab between cells.
@@ -65,14 +60,15 @@ static dinn_status feed(reader *r, struct csv_parser *parser, const char *line, 
 // The parser is fed a line at a time, so that each row knows its line. It passes over blank ones.
 static dinn_status parse(reader *r, struct csv_parser *parser, const char *text, const char *end) {
     const char *blanks = r->from.separator == '\t' ? " " : " \t";
-    for (size_t line = r->from.first_line; text < end; line++, text += line_length(text)) {
+    for (size_t line = r->from.first_line, length; text < end; line++, text += length) {
+        length = line_length(text);
         bool blank = r->row->line == 0 && strchr("\r\n", text[strspn(text, blanks)]);
         r->row->line = r->row->line ? r->row->line : line;
         if (blank) {
             on_cell(NULL, 0, r);
             on_row('\n', r);
         } else {
-            TRY(feed(r, parser, text, line_length(text)));
+            TRY(feed(r, parser, text, length));
         }
     }
     if (csv_fini(parser, on_cell, on_row, r) != 0)
@@ -81,10 +77,7 @@ static dinn_status parse(reader *r, struct csv_parser *parser, const char *text,
 }
 
 dinn_status records_read(record_list *list, arena *memory, record_source from) {
-    const char *text = from.text;
-    for (size_t line = 1; line < from.first_line && *text; line++)
-        text += line_length(text);
-    const char *end = text;
+    const char *text = from.text, *end = text;
     size_t lines = 0, cells = 0;
     for (; *end && from.first_line + lines <= from.last_line; lines++)
         end += line_length(end);
@@ -104,6 +97,6 @@ dinn_status records_read(record_list *list, arena *memory, record_source from) {
     csv_set_delim(&parser, (unsigned char)separator);
     dinn_status status = parse(&r, &parser, text, end);
     csv_free(&parser);
-    *list = (record_list){(size_t)(r.row - r.list.rows), r.list.rows};
+    *list = (record_list){(size_t)(r.row - r.list.rows), r.list.rows, lines};
     return status;
 }

@@ -16,12 +16,13 @@ typedef struct {
 typedef struct {
     size_t count;
     record *rows; // a blank line is one empty cell
+    size_t lines;
 } record_list;
 
 typedef struct {
     const char *path, *text;
     char separator;
-    size_t first_line, last_line; // the rest is passed over
+    size_t first_line, last_line; // the number of the text's first; the last that is read
     bool strict;                  // about quotation marks
 } record_source;
 

@@ -13,6 +13,7 @@ void score_add(score_sums *sums, scored p, span target) {
     sums->midpoint_squares += miss * miss;
     sums->endpoint_squares += (below * below + above * above) / 2;
     sums->widths += span_width(p.bounds);
+    sums->target_widths += span_width(target);
     sums->parameter_widths += p.parameter_width;
     sums->overlaps += either > 0 ? fmax(span_width(span_meet(p.bounds, target)), 0) / either : 1;
     sums->squares = span_add(sums->squares, span_square(span_sub(p.bounds, target)));
@@ -24,6 +25,22 @@ void score_add(score_sums *sums, scored p, span target) {
         sums->band_widths += span_width(p.band);
         sums->interval_scores += span_width(p.band) + 2 / (1 - p.band_rate) * outside;
     }
+}
+
+void score_merge(score_sums *sums, const score_sums *more) {
+    sums->count += more->count;
+    sums->enclosed += more->enclosed;
+    sums->covered += more->covered;
+    sums->midpoint_squares += more->midpoint_squares;
+    sums->endpoint_squares += more->endpoint_squares;
+    sums->widths += more->widths;
+    sums->target_widths += more->target_widths;
+    sums->parameter_widths += more->parameter_widths;
+    sums->overlaps += more->overlaps;
+    sums->band_widths += more->band_widths;
+    sums->interval_scores += more->interval_scores;
+    sums->squares = span_add(sums->squares, more->squares);
+    sums->interval_targets |= more->interval_targets;
 }
 
 dinn_score score_means(const score_sums *sums, size_t rows) {

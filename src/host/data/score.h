@@ -16,13 +16,14 @@ typedef struct {
 // Sums over predictions. Zeroed, it is empty.
 typedef struct {
     size_t count, enclosed, covered;
-    double midpoint_squares, endpoint_squares, widths, parameter_widths, overlaps;
+    double midpoint_squares, endpoint_squares, widths, target_widths, parameter_widths, overlaps;
     double band_widths, interval_scores;
     span squares;
     bool interval_targets;
 } score_sums;
 
 void score_add(score_sums *sums, scored prediction, span target);
+void score_merge(score_sums *sums, const score_sums *more);
 dinn_score score_means(const score_sums *sums, size_t rows);
 
 #endif

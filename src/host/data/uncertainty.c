@@ -24,6 +24,7 @@ dinn_status uncertainty_prepare(conversion *c) {
             if (name_list_has(settings->limits[l].columns, name))
                 state->limits = span_meet(state->limits, settings->limits[l].range);
         }
+        state->is_limited = state->limits.lower > -INFINITY || state->limits.upper < INFINITY;
         if (!span_is_valid(state->limits))
             return BAD_INPUT("data.limits: those of '%s' leave no value", name);
     }
@@ -87,13 +88,13 @@ static dinn_status widen(span *value, conversion *c, size_t r, size_t row, span 
     if (radius.lower < 0)
         return BAD_CELL(&c->t, row, column, "a radius cannot be negative");
     *value = MISSING_SPAN;
-    if (isnan(radius.lower) || (rule->drifts && c->dates[row].month == 0))
+    if (isnan(radius.lower) || (rule->drifts && c->when.month == 0))
         return DINN_OK;
     for (size_t i = 0; i < 2 && (rule->drifts || column != NO_COLUMN); i++) {
         sides[i] = grown(sides[i], (deviation){0, radius.upper}, 1);
         if (rule->drifts)
-            sides[i] = grown(sides[i], rule->daily_drift,
-                             fabs((double)(c->dates[row].day - rule->since)) + 1);
+            sides[i] =
+                grown(sides[i], rule->daily_drift, fabs((double)(c->when.day - rule->since)) + 1);
     }
     *value = span_loosen(reading, sides[0].relative, sides[0].offset);
     if (sides[0].relative != sides[1].relative || sides[0].offset != sides[1].offset)
@@ -108,7 +109,7 @@ dinn_status uncertainty_of(span *value, conversion *c, size_t source, size_t row
     for (size_t r = c->settings->rule_count; r-- > 0 && found != APPLIES;) {
         const uncertainty_rule *rule = &c->settings->rules[r];
         applicability conditional = APPLIES;
-        found = c->states[source].applies[r] ? on_date(rule, c->dates[row]) : DOES_NOT_APPLY;
+        found = c->states[source].applies[r] ? on_date(rule, c->when) : DOES_NOT_APPLY;
         if (found && rule->where.column.text)
             TRY(on_condition(&conditional, c, &rule->where, row, c->plan.rules[r].where));
         found = found < conditional ? found : conditional;

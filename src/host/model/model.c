@@ -86,29 +86,29 @@ void model_drop_band(dinn_model *model) {
     model->band = (model_band){0};
 }
 
-void model_mark_calibration_rows(bool *marked, const dinn_model *model, size_t rows) {
-    for (size_t i = 0; i < model->record.calibration_count; i++) {
-        double row = model->record.calibration_rows[i];
-        if (0 <= row && row < (double)rows)
-            marked[(size_t)row] = true;
+dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows) {
+    training_record *r = &model->record;
+    if (!r->calibration_mask) {
+        r->mask_words = divide_up(rows, 32);
+        TAKE(&model->memory, r->calibration_mask, r->mask_words);
     }
+    r->calibration_mask[row / 32] += 1U << row % 32;
+    return DINN_OK;
+}
+
+bool model_calibrated_on(const dinn_model *model, size_t row) {
+    const training_record *r = &model->record;
+    double word = row / 32 < r->mask_words ? r->calibration_mask[row / 32] : 0;
+    return 0 < word && word <= UINT32_MAX && (uint32_t)word >> row % 32 & 1;
 }
 
 // The mean and standard deviation of the midpoints. The scale is never below the mean radius, so a
 // column that hardly varies is not magnified until its uncertainty swamps the rest.
-void scaling_fit(scaling *s, const span *values, size_t rows) {
+void scaling_fit(scaling *s, const column_profile *columns) {
     for (size_t c = 0; c < s->count; c++) {
-        double first = span_middle(values[c]), offset = 0, variance = 0, radius = 0;
-        for (size_t row = 0; row < rows; row++)
-            offset += (span_middle(values[row * s->count + c]) - first) / (double)rows;
-        s->shift[c] = first + offset;
-        for (size_t row = 0; row < rows; row++) {
-            span x = values[row * s->count + c];
-            double deviation = span_middle(x) - s->shift[c];
-            variance += deviation * deviation / (double)rows;
-            radius += (x.upper - x.lower) / 2 / (double)rows;
-        }
-        s->scale[c] = variance > 0 ? fmax(sqrt(variance), radius) : fmax(fabs(first), 1);
+        column_profile p = columns[c];
+        s->shift[c] = p.mean;
+        s->scale[c] = p.variance > 0 ? fmax(sqrt(p.variance), p.radius) : fmax(fabs(p.first), 1);
     }
 }
 

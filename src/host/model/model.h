@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/dates.h"
-#include "interval/span.h"
+#include "data/profile.h"
 #include "model/activation.h"
 
 // The layers see (x - shift) / scale, and a result is y * scale + shift.
@@ -42,10 +42,10 @@ typedef struct {
         *summary, *version;
     size_t epochs;
     double *history[HISTORY_COLUMNS];
-    size_t calibration_count;
-    double *calibration_rows; // among the data's usable rows, from 0
+    size_t mask_words;
+    double *calibration_mask; // 32 bits to a number: one for each of the data's usable rows
     size_t fingerprint_count;
-    double *fingerprints; // sorted, of every row that the weights have seen
+    double *fingerprints; // sorted; see train/fingerprints.h
 } training_record;
 
 // What `settle` verified. `directions` is 0 if it did not.
@@ -92,10 +92,13 @@ dinn_status model_take_layers(dinn_model *model, const dinn_model *from);
 // Allocates the band's arrays, as zeros.
 dinn_status model_take_band(dinn_model *model);
 void model_drop_band(dinn_model *model);
-// Of the data that it was trained on, which has this many rows.
-void model_mark_calibration_rows(bool *marked, const dinn_model *model, size_t rows);
-// Takes the shifts and scales from rows x s->count values.
-void scaling_fit(scaling *s, const span *values, size_t rows);
+// A row is counted among the usable ones of the data that the model was trained on. Until rows are
+// marked, the record has no mask.
+dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows);
+bool model_calibrated_on(const dinn_model *model, size_t row);
+
+// Takes the shifts and scales from s->count columns.
+void scaling_fit(scaling *s, const column_profile *columns);
 
 // A zeroed model of dense layers, with `sizes` from the inputs to the outputs, an identity last
 // activation, and scalings that change nothing and have no names yet.

@@ -1,6 +1,10 @@
 #include "model/scaler.h"
 
+#include "base/util.h"
 #include "interval/span.h"
+
+// At a time, so that the float64 copies on the way stay small.
+enum { FILLED_INTERVALS = 1 << 14 };
 
 static void round_once(const scaler *s, tensor x) {
     if (!s->rounding.buffer)
@@ -70,8 +74,8 @@ dinn_status scale_rows(span *values, size_t rows, dinn_backend *backend, const s
     return status;
 }
 
-dinn_status fill_scaled(tensor to, dinn_backend *backend, const scaling *columns,
-                        const span *values) {
+static dinn_status fill_piece(tensor to, dinn_backend *backend, const scaling *columns,
+                              const span *values) {
     tensor_pool pool = {.backend = backend};
     tensor x;
     dinn_status status =
@@ -82,4 +86,13 @@ dinn_status fill_scaled(tensor to, dinn_backend *backend, const scaling *columns
     }
     pool_free(&pool);
     return status;
+}
+
+dinn_status fill_scaled(tensor to, dinn_backend *backend, const scaling *columns,
+                        const span *values) {
+    size_t rows = to.shape[ROW], most = divide_up(FILLED_INTERVALS, columns->count);
+    for (size_t first = 0; first < rows; first += most)
+        TRY(fill_piece(tensor_slice(to, ROW, first, size_min(most, rows - first)), backend, columns,
+                       values + first * columns->count));
+    return DINN_OK;
 }

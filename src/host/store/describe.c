@@ -1,6 +1,7 @@
 // What `dinn info` shows of a file.
 #include <jansson.h>
 
+#include "data/profile.h"
 #include "store/h5.h"
 #include "store/store.h"
 
@@ -52,32 +53,21 @@ static json_t *describe_model(const dinn_model *model) {
                      r->summary, "recipe", r->recipe);
 }
 
-static json_t *describe_columns(const column_set *set, size_t rows) {
+static json_t *describe_columns(const column_set *set, const column_profile *columns) {
     json_t *list = json_array();
-    for (size_t c = 0; c < set->count; c++) {
-        span range = MISSING_SPAN;
-        double widths = 0;
-        size_t present = 0;
-        for (size_t row = 0; row < rows; row++) {
-            span x = set->values[row * set->count + c];
-            if (isnan(x.lower))
-                continue;
-            range = span_hull(range, x);
-            widths += x.upper - x.lower;
-            present++;
-        }
+    for (size_t c = 0; c < set->count; c++)
         json_array_append_new(list, json_pack("{ss so so so}", "name", set->names[c], "lowest",
-                                              number(range.lower), "highest", number(range.upper),
-                                              "mean_width", number(widths / (double)present)));
-    }
+                                              number(columns[c].hull.lower), "highest",
+                                              number(columns[c].hull.upper), "mean_width",
+                                              number(2 * columns[c].radius)));
     return list;
 }
 
-static json_t *describe_data(const dinn_data *data) {
+static json_t *describe_data(const dinn_data *data, row_profile profile) {
     return json_pack("{ss si sI so so}", "kind", "data", "format_version", FORMAT_VERSION, "rows",
-                     (json_int_t)data->rows, "features",
-                     describe_columns(&data->features, data->rows), "targets",
-                     describe_columns(&data->targets, data->rows));
+                     (json_int_t)data->rows.count, "features",
+                     describe_columns(&data->features, profile.parts[PART_FEATURES]), "targets",
+                     describe_columns(&data->targets, profile.parts[PART_TARGETS]));
 }
 
 dinn_status file_describe(char **json, const char *path) {
@@ -88,8 +78,14 @@ dinn_status file_describe(char **json, const char *path) {
     TRY(h5_close(&file));
     dinn_model *model = NULL;
     dinn_data *data = NULL;
+    row_profile profile;
     TRY(is_model ? model_load(&model, path) : data_load(&data, path, &request));
-    json_t *description = is_model ? describe_model(model) : describe_data(data);
+    dinn_status status = is_model ? DINN_OK : profile_rows(&profile, &data->memory, data->rows);
+    if (status != DINN_OK) {
+        dinn_data_free(data);
+        return status;
+    }
+    json_t *description = is_model ? describe_model(model) : describe_data(data, profile);
     if (is_model && is_checkpoint)
         json_object_set_new(description, "kind", json_string("checkpoint"));
     *json = json_dumps(description, JSON_INDENT(2));

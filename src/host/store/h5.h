@@ -1,5 +1,6 @@
 // The few things that dinn does with HDF5, by path. The first failure sticks and later calls do
-// nothing, so a run of calls needs one check before its results are used.
+// nothing, so a run of calls needs one check before its results are used. Threads take turns in
+// HDF5.
 #ifndef DINN_STORE_H5_H
 #define DINN_STORE_H5_H
 
@@ -14,8 +15,7 @@ typedef struct {
     const char *path; // for messages
     arena *memory;    // holds what is read
     dinn_status status;
-    H5E_auto2_t printer; // HDF5's own error printer, which is off while the file is open
-    void *printer_data;
+    struct h5_output *output; // of a file that is being created
 } h5_file;
 
 // rank is 0, 1 or 2. Unused sizes are 1.
@@ -37,14 +37,34 @@ h5_name h5_member(const char *group, const char *name);
 // False for anything that cannot be read twice, such as a pipe.
 bool h5_is_hdf5(const char *path);
 
-// Both handle `format_version`. Whatever happens, end with h5_close what was opened and with
-// h5_save what was created; they return the status.
+// Both handle `format_version`. Whatever happens, end with h5_close, which returns the status. A
+// file that was created takes the place of any old one then, if nothing has failed.
 h5_file h5_open(const char *path, arena *memory);
 h5_file h5_create(const char *path);
 dinn_status h5_close(h5_file *file);
-dinn_status h5_save(h5_file *file);
 // Records a fault of the file, unless one is recorded already.
 PRINTF_LIKE(2) void h5_reject(h5_file *file, const char *format, ...);
+
+// A data set that is read or written some rows at a time. End with h5_close_array.
+typedef struct {
+    hid_t id;
+    h5_name name;
+    h5_shape shape;
+    size_t bytes;      // of a number
+    bool whole;        // whether its numbers are integers
+    size_t chunk_rows; // how many rows HDF5 reads to get one
+} h5_array;
+
+// It must have this rank and some numbers.
+h5_array h5_open_array(h5_file *file, const char *name, int rank);
+void h5_expect_shape(h5_file *file, const h5_array *array, h5_shape shape);
+// Reads numbers that float64 holds exactly.
+void h5_read_rows(double *values, h5_file *file, const h5_array *array, size_t first, size_t rows);
+// It starts with no rows, and `chunk` is the shape that it is stored in pieces of.
+h5_array h5_create_array(h5_file *file, const char *name, hid_t type, h5_shape chunk);
+void h5_add_rows(h5_file *file, h5_array *array, const double *values, size_t rows);
+// Does nothing to one that is zeroed.
+void h5_close_array(h5_array *array);
 
 // Groups on the way to a data set are made as needed. `stride` counts doubles between elements.
 void h5_write(h5_file *file, const char *name, hid_t type, h5_shape shape, const double *values,
@@ -54,6 +74,7 @@ void h5_write_texts(h5_file *file, const char *object, const char *name, h5_shap
                     const char *const *texts);
 
 bool h5_has(h5_file *file, const char *name);
+size_t h5_count_members(h5_file *file, const char *group);
 bool h5_has_attribute(h5_file *file, const char *object, const char *name);
 // The shape of a non-empty data set of this rank, and the size in bytes of its numbers.
 h5_shape h5_measure(h5_file *file, const char *name, int rank, size_t *bytes);

@@ -78,7 +78,7 @@ void write_model(h5_file *file, const dinn_model *model) {
         write_optimum(file, model->optimum);
     if (model->band.shape)
         write_band(file, model);
-    write_list(file, "/calibration_rows", H5T_STD_I64LE, r->calibration_rows, r->calibration_count);
+    write_list(file, "/calibration_mask", H5T_STD_U32LE, r->calibration_mask, r->mask_words);
     write_list(file, "/fingerprints", H5T_STD_U32LE, r->fingerprints, r->fingerprint_count);
     for (size_t i = 0; i < COUNT_OF(record_texts); i++)
         h5_write_texts(file, "/", record_texts[i].name, H5_SCALAR,
@@ -92,7 +92,7 @@ void write_model(h5_file *file, const dinn_model *model) {
 dinn_status model_save(const dinn_model *model, const char *path) {
     h5_file file = h5_create(path);
     write_model(&file, model);
-    return h5_save(&file);
+    return h5_close(&file);
 }
 
 static dinn_status read_list(double **values, size_t *count, h5_file *file, const char *name) {
@@ -118,7 +118,7 @@ static dinn_status read_record(training_record *r, h5_file *file) {
         h5_read(r->history[c], file, h5_member("/history", history_names[c]).text,
                 H5_VECTOR(r->epochs), 1);
     }
-    TRY(read_list(&r->calibration_rows, &r->calibration_count, file, "/calibration_rows"));
+    TRY(read_list(&r->calibration_mask, &r->mask_words, file, "/calibration_mask"));
     return read_list(&r->fingerprints, &r->fingerprint_count, file, "/fingerprints");
 }
 

@@ -118,13 +118,12 @@ static void read_part(h5_file *file, layer_part part) {
 }
 
 dinn_status read_network(dinn_model *model, h5_file *file, const char *root) {
-    while (h5_has(file, layer_name(root, model->layer_count).text))
+    h5_name layers = h5_member(root, "layers");
+    while (h5_has(file, layers.text) && h5_has(file, layer_name(root, model->layer_count).text))
         model->layer_count++;
     if (model->layer_count == 0)
         h5_reject(file, "not a model: it has no %s/layers/0", root);
-    H5G_info_t members;
-    if (H5Gget_info_by_name(file->id, h5_member(root, "layers").text, &members, H5P_DEFAULT) < 0 ||
-        members.nlinks != model->layer_count)
+    if (h5_count_members(file, layers.text) != model->layer_count)
         h5_reject(file, "%s is missing or damaged", layer_name(root, model->layer_count).text);
     TRY(file->status);
     TAKE(&model->memory, model->layers, model->layer_count);

@@ -8,9 +8,12 @@
 dinn_status model_save(const dinn_model *model, const char *path);
 dinn_status model_load(dinn_model **model, const char *path);
 
-dinn_status data_save(const dinn_data *data, const char *path);
 // Reads a text table or an HDF5 data set.
 dinn_status data_load(dinn_data **data, const char *path, const data_request *request);
+
+// Writes its usable rows to `out` as it reads them. The caller frees the summary.
+dinn_status data_prepare(char **summary, const char *path, const data_request *request,
+                         const char *out);
 
 dinn_status file_describe(char **json, const char *path);
 

@@ -7,7 +7,7 @@
 
 enum { STEPS_PER_SAMPLE = 5, LEAST_SAMPLES = 5, MOST_SAMPLES = 1 << 18, LARGEST_SIZE = 1000000 };
 
-static dinn_status random_columns(const span **values, arena *memory, size_t count, double radius,
+static dinn_status random_columns(span **values, arena *memory, size_t count, double radius,
                                   uint64_t stream) {
     span *drawn;
     TAKE(memory, drawn, count);
@@ -29,18 +29,18 @@ static dinn_status time_steps(double *milliseconds, tensor_pool *pool, const din
     examples data = {.rows = STEPS_PER_SAMPLE * options->batch};
     TRY(random_columns(&data.features, &pool->host, data.rows * model->input.count, 0.01, stream));
     TRY(random_columns(&data.targets, &pool->host, data.rows * model->output.count, 0, stream + 1));
-    size_t *order, count = 0;
-    TAKE(&pool->host, order, data.rows);
+    size_t count = 0;
+    stepper_task task = {model, &stage, options->product, .stream = stream};
+    TRY(row_set_over(&task.rows, &pool->host, data, model->input.count, model->output.count));
     TAKE(&pool->host, samples, MOST_SAMPLES);
     stepper s;
-    TRY(stepper_open(&s, pool, model, &stage, options->product, data));
+    TRY(stepper_open(&s, pool, task));
     double stop = seconds_now() + options->seconds;
     while (count < MOST_SAMPLES && (count < LEAST_SAMPLES || seconds_now() < stop)) {
-        random_permutation(order, data.rows, stream + count);
-        TRY(stepper_begin_epoch(&s, order, rate));
+        TRY(stepper_begin_epoch(&s, rate));
         double start = seconds_now();
         for (size_t step = 0; step < STEPS_PER_SAMPLE; step++)
-            stepper_step(&s);
+            TRY(stepper_step(&s));
         TRY(pool->backend->ops->finish(pool->backend));
         samples[count++] = 1e3 * (seconds_now() - start) / STEPS_PER_SAMPLE;
     }

@@ -15,32 +15,35 @@ enum { MOST_NOTES = 1 << 16 };
 
 static const char group[] = "/checkpoint";
 
-static uint64_t hash_columns(uint64_t hash, const scaling *s, const span *values, size_t rows) {
-    for (size_t c = 0; c < s->count; c++)
-        hash = hash_bytes(hash, s->names[c], strlen(s->names[c]));
-    return hash_bytes(hash, values, rows * s->count * sizeof *values);
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, strlen(text));
 }
 
-static dinn_status find_origin(const training_run *run) {
-    keeper *k = run->keeper;
-    const examples *sets[] = {&run->training, &run->watched, &run->calibration};
-    uint64_t hash = k->start;
-    for (size_t i = 0; i < COUNT_OF(sets) && !k->origin; i++) {
-        const examples *e = sets[i];
-        hash = hash_columns(hash, &run->model->input, e->features, e->rows);
-        hash = hash_columns(hash, &run->model->output, e->targets, e->rows);
-        hash = hash_bytes(hash, e->groups, e->groups ? e->rows * sizeof *e->groups : 0);
+static uint64_t hash_parameters(const dinn_model *model) {
+    return hash_bytes(0, model->parameters, 2 * model->parameter_count * sizeof(double));
+}
+
+static uint64_t find_origin(const training_run *run, const dinn_data *data) {
+    const scaling *columns[] = {&run->model->input, &run->model->output};
+    uint64_t hash = run->recipe->model.from.text ? hash_parameters(run->model) : 0;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        for (size_t c = 0; c < columns[i]->count; c++)
+            hash = hash_text(hash, columns[i]->names[c]);
     }
-    if (!k->origin)
-        KEEP(k->origin, arena_print(&k->memory, "%016" PRIx64, hash));
-    return DINN_OK;
+    // An earlier model has a say in which rows calibrate.
+    const training_record *r = &run->model->record;
+    hash = hash_bytes(hash, r->calibration_mask, r->mask_words * sizeof *r->calibration_mask);
+    return random_bits(random_bits(hash, data->digest), data->group_digest);
 }
 
 // All that a run's bits depend on besides its recipe and data.
-static const char *describe_writer(arena *memory, const dinn_backend *backend) {
-    dinn_backend_info info = backend->info;
-    return arena_print(memory, "dinn " DINN_VERSION " with %s (%s)%s%s", info.name, info.variant,
-                       info.device ? " on " : "", info.device ? info.device : "");
+static const char *describe_writer(arena *memory, const training_run *run) {
+    dinn_backend_info info = run->backend->info;
+    size_t ranks = team_size(&run->options.team);
+    const char *own =
+        arena_print(memory, "dinn " DINN_VERSION " with %s (%s)%s%s", info.name, info.variant,
+                    info.device ? " on " : "", info.device ? info.device : "");
+    return own && ranks > 1 ? arena_print(memory, "%s, in %zu ranks", own, ranks) : own;
 }
 
 static dinn_status carry_own(carrier *c, keeper *k, size_t stages) {
@@ -52,16 +55,16 @@ static dinn_status carry_own(carrier *c, keeper *k, size_t stages) {
     return c->file->status;
 }
 
+// The stepper's state comes first and whatever has failed, since the other ranks take part in that.
 static dinn_status fill(h5_file *file, const training_run *run, carry_function *carry,
                         void *state) {
     dinn_model shown = *run->model;
     carrier c = {file, true, shown.parameters};
     const char *writer;
-    TRY(find_origin(run));
-    KEEP(writer, describe_writer(file->memory, run->backend));
-    TRY(carry_own(&c, run->keeper, run->recipe->stage_count));
     if (carry)
         carry(&c, state);
+    TRY(carry_own(&c, run->keeper, run->recipe->stage_count));
+    KEEP(writer, describe_writer(file->memory, run));
     h5_write_texts(file, group, "origin", H5_SCALAR, &run->keeper->origin);
     h5_write_texts(file, group, "written_by", H5_SCALAR, &writer);
     shown.parameters = c.parameters;
@@ -70,14 +73,15 @@ static dinn_status fill(h5_file *file, const training_run *run, carry_function *
     return file->status;
 }
 
+// The other ranks go through the motions with a file that has failed, and so takes nothing.
 static dinn_status save(const training_run *run, carry_function *carry, void *state) {
-    arena memory = {0};
-    h5_file file = h5_create(run->options.checkpoint);
+    SCRATCH(memory);
+    bool writes = run->options.team.rank == 0;
+    h5_file file = writes ? h5_create(run->options.checkpoint)
+                          : (h5_file){H5I_INVALID_HID, .status = DINN_FAILED};
     file.memory = &memory;
     file.status = fill(&file, run, carry, state);
-    dinn_status status = h5_save(&file);
-    arena_free(&memory);
-    return status;
+    return writes ? h5_close(&file) : DINN_OK;
 }
 
 static dinn_status stop(const training_run *run, carry_function *carry, void *state) {
@@ -95,14 +99,19 @@ static dinn_status consider(const training_run *run, carry_function *carry, void
     const dinn_train_options *o = &run->options;
     keeper *k = run->keeper;
     double now = seconds_now();
+    bool stops = false;
     if (o->should_stop && (!carry || now - k->polled >= POLL_SECONDS)) {
         k->polled = now;
-        if (o->should_stop(o->context))
-            return stop(run, carry, state);
+        stops = o->should_stop(o->context);
     }
     bool due = (o->checkpoint_steps && k->steps >= o->checkpoint_steps) ||
                (o->checkpoint_seconds > 0 && now - k->saved >= o->checkpoint_seconds);
-    if (o->checkpoint && due) {
+    bool acts = stops || (due && o->checkpoint && o->team.rank == 0);
+    TRY(team_any(&o->team, &acts));
+    if (acts) {
+        TRY(team_any(&o->team, &stops));
+        if (stops)
+            return stop(run, carry, state);
         if (save(run, carry, state) != DINN_OK)
             run_remark(run, k->stage, "goes on without a new checkpoint: %s", dinn_last_error());
         k->steps = 0;
@@ -178,7 +187,6 @@ static dinn_status check_same_run(h5_file *file, const training_run *run, const 
     int lengths[2];
     const char *old = differing_entry(&lengths[0], then->recipe, now->recipe);
     const char *new = differing_entry(&lengths[1], now->recipe, then->recipe);
-    TRY(find_origin(run));
     if (!h5_has(file, group))
         h5_reject(file, "this is a model, and no checkpoint");
     else if (strcmp(now->recipe, then->recipe) != 0)
@@ -188,7 +196,7 @@ static dinn_status check_same_run(h5_file *file, const training_run *run, const 
         h5_reject(file, "cannot resume with changed data");
     else if (strcmp(h5_read_text(file, group, "origin"), run->keeper->origin) != 0)
         h5_reject(file, "cannot resume, as the data's names or groups%s have changed",
-                  run->keeper->start ? ", or the model in model.from," : "");
+                  run->recipe->model.from.text ? ", or the model in model.from," : "");
     else if (saved->input.count != run->model->input.count ||
              saved->output.count != run->model->output.count)
         h5_reject(file, "its model does not fit the data");
@@ -205,7 +213,7 @@ static dinn_status resume(training_run *run, dinn_model **saved) {
     TRY(carry_own(&(carrier){&k->unread}, k, run->recipe->stage_count));
     const char *written_by = h5_read_text(&k->unread, group, "written_by");
     TRY(h5_has(&k->unread, "/checkpoint/step") ? DINN_OK : stop_waiting(k));
-    KEEP(writer, describe_writer(&k->memory, run->backend));
+    KEEP(writer, describe_writer(&k->memory, run));
 
     dinn_model *fresh = run->model;
     run->model = *saved;
@@ -222,13 +230,8 @@ static dinn_status resume(training_run *run, dinn_model **saved) {
     return DINN_OK;
 }
 
-dinn_status checkpoint_begin(training_run *run, bool warm_start) {
-    keeper *k = run->keeper;
+static dinn_status start_or_resume(training_run *run, bool *resumed) {
     const dinn_train_options *o = &run->options;
-    const dinn_model *model = run->model;
-    k->saved = k->polled = seconds_now();
-    if (warm_start)
-        k->start = hash_bytes(0, model->parameters, 2 * model->parameter_count * sizeof(double));
     if (!o->checkpoint || access(o->checkpoint, F_OK) != 0) {
         if (o->checkpoint && o->resume)
             run_remark(run, 0, "starts afresh, as there is no %s", o->checkpoint);
@@ -238,9 +241,40 @@ dinn_status checkpoint_begin(training_run *run, bool warm_start) {
         return BAD_INPUT("%s exists, and would be lost; resume from it with --resume, or delete it",
                          o->checkpoint);
     dinn_model *spare = NULL;
+    *resumed = true;
     dinn_status status = resume(run, &spare);
     dinn_model_free(spare);
     return status;
+}
+
+static dinn_status check_ranks_agree(const training_run *run, bool resumed) {
+    static const char *const things[] = {"version of dinn", "recipe",
+                                         "data, or model to start from,", "checkpoint"};
+    const dinn_team *team = &run->options.team;
+    const keeper *k = run->keeper;
+    uint64_t place = random_bits(random_bits(k->stage, k->noted),
+                                 resumed ? hash_parameters(run->model) : !run->options.checkpoint);
+    uint64_t own[] = {hash_text(0, DINN_VERSION), hash_text(0, run->recipe->text),
+                      hash_text(0, k->origin), place},
+             *all;
+    TAKE(&run->keeper->memory, all, team_size(team) * COUNT_OF(own));
+    TRY(team_collect(all, team, own, sizeof own));
+    for (size_t at = 0; at < team_size(team) * COUNT_OF(own); at++) {
+        if (all[at] != all[at % COUNT_OF(own)])
+            return BAD_INPUT("rank %zu has another %s than rank 0, and the ranks of a run train "
+                             "one model together",
+                             at / COUNT_OF(own), things[at % COUNT_OF(own)]);
+    }
+    return DINN_OK;
+}
+
+dinn_status checkpoint_begin(training_run *run, const dinn_data *data) {
+    keeper *k = run->keeper;
+    bool resumed = false;
+    k->saved = k->polled = seconds_now();
+    KEEP(k->origin, arena_print(&k->memory, "%016" PRIx64, find_origin(run, data)));
+    TRY(start_or_resume(run, &resumed));
+    return team_size(&run->options.team) > 1 ? check_ranks_agree(run, resumed) : DINN_OK;
 }
 
 void checkpoint_end(keeper *k) {

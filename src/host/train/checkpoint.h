@@ -6,13 +6,13 @@
 #ifndef DINN_TRAIN_CHECKPOINT_H
 #define DINN_TRAIN_CHECKPOINT_H
 
+#include "data/data.h"
 #include "train/carry.h"
 #include "train/stage.h"
 
 typedef struct keeper {
     arena memory;
-    uint64_t start;     // a hash of the model that the recipe starts from, or 0
-    const char *origin; // a hash of that and of the rows, once it is needed
+    const char *origin; // a hash of the data, and of any model that the recipe starts from
     size_t stage;       // from 0
     double *notes;      // the trials' results
     size_t noted, recalled;
@@ -23,8 +23,9 @@ typedef struct keeper {
 } keeper;
 
 // Begins to keep `run`, which is set up to start afresh. To resume, replaces its model, and leaves
-// the stage to go on with in run->keeper.
-dinn_status checkpoint_begin(training_run *run, bool warm_start);
+// the stage to go on with in run->keeper. Fails unless all ranks are at the same point of the same
+// run.
+dinn_status checkpoint_begin(training_run *run, const dinn_data *data);
 void checkpoint_end(keeper *k);
 
 // These two save if that is due, and give DINN_STOPPED after a save that the caller asked to stop

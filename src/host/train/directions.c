@@ -13,35 +13,45 @@ enum { PASS_ROWS = 512, ITERATIONS = 100, MOST_CHOSEN = 8 };
 // A direction with less of the leading one's eigenvalue than this is rounding noise.
 #define LEAST_EIGENVALUE 1e-9
 
+typedef struct {
+    network net;
+    tape t;
+    tensor features, extended, sums;
+} moment_pass;
+
+static dinn_status add_moments(void *context, examples page, size_t unused) {
+    const moment_pass *m = context;
+    const dinn_model *model = m->net.model;
+    dinn_backend *backend = m->net.backend;
+    for (size_t first = 0; first < page.rows; first += PASS_ROWS) {
+        size_t count = size_min(PASS_ROWS, page.rows - first);
+        tensor x = tensor_first_rows(m->features, count), h = tensor_first_rows(m->extended, count);
+        TRY(fill_scaled(x, backend, &model->input, page.features + first * model->input.count));
+        network_forward(&m->net, &m->t, x);
+        RUN_MAP(backend, MAP_COPY, {tensor_slice(h, COLUMN, 0, h.shape[COLUMN] - 1)},
+                {model->layer_count > 1 ? tensor_first_rows(m->t.a[model->layer_count - 2], count)
+                                        : x});
+        RUN_PRODUCT(backend, m->sums, tensor_transposed(h), h, m->sums);
+    }
+    return DINN_OK;
+}
+
 // Sums, which are length x length.
 static dinn_status second_moments(span *moments, tensor_pool *pool, const training_run *run,
                                   size_t length) {
     const dinn_model *model = run->model;
-    dinn_backend *backend = run->backend;
-    examples rows = run->training;
-    size_t most = size_min(rows.rows, PASS_ROWS);
-    network net;
-    tape t;
-    TRY(network_open(&net, pool, model, DINN_FLOAT64, FORM_REAL, DINN_PRODUCT_FAST));
-    TRY(tape_open(&t, pool, &net, most));
-    tensor features = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, rows.rows, model->input.count);
-    tensor extended = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, most, length);
-    tensor sums = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, length, length);
+    size_t most = size_min(run->training.count, PASS_ROWS);
+    moment_pass m;
+    TRY(network_open(&m.net, pool, model, DINN_FLOAT64, FORM_REAL, DINN_PRODUCT_FAST));
+    TRY(tape_open(&m.t, pool, &m.net, most));
+    m.features = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, most, model->input.count);
+    m.extended = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, most, length);
+    m.sums = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, length, length);
     tensor one = pool_intervals(pool, DINN_FLOAT64, 1, 1, &(span){1, 1});
     TRY(pool->status);
-    TRY(fill_scaled(features, backend, &model->input, rows.features));
-    RUN_MAP(backend, MAP_COPY, {extended}, {tensor_broadcast(one, extended)});
-    for (size_t first = 0; first < rows.rows; first += most) {
-        size_t count = size_min(most, rows.rows - first);
-        tensor x = tensor_slice(features, ROW, first, count),
-               h = tensor_first_rows(extended, count);
-        network_forward(&net, &t, x);
-        RUN_MAP(
-            backend, MAP_COPY, {tensor_slice(h, COLUMN, 0, length - 1)},
-            {model->layer_count > 1 ? tensor_first_rows(t.a[model->layer_count - 2], count) : x});
-        RUN_PRODUCT(backend, sums, tensor_transposed(h), h, sums);
-    }
-    return pool_read(pool, moments, sums);
+    RUN_MAP(run->backend, MAP_COPY, {m.extended}, {tensor_broadcast(one, m.extended)});
+    TRY(row_set_visit(run->training, WITH_FEATURES, add_moments, &m));
+    return pool_read(pool, moments, m.sums);
 }
 
 // Leaves vector `which` as `from` without the earlier vectors, at length 1. Returns the length it
@@ -94,7 +104,7 @@ dinn_status find_directions(directions *d, tensor_pool *pool, const training_run
     TAKE(&pool->host, d->eigenvalues, most);
     TRY(second_moments(sums, pool, run, n));
     for (size_t i = 0; i < n * n; i++)
-        moments[i] = sums[i].lower / (double)run->training.rows;
+        moments[i] = sums[i].lower / (double)run->training.count;
     for (d->count = 0; d->count < most; d->count++) {
         if (!wanted && d->count > 0 && carry_outputs(d, model, moments, next))
             break;
@@ -111,5 +121,8 @@ dinn_status find_directions(directions *d, tensor_pool *pool, const training_run
     }
     for (size_t i = 0; i < d->count * n; i++)
         d->vectors[i] = narrowed(d->vectors[i], model->precision);
-    return DINN_OK;
+    const dinn_team *team = &run->options.team;
+    TRY(team_agree(team, &d->count, sizeof d->count));
+    TRY(team_agree(team, d->eigenvalues, d->count * sizeof *d->eigenvalues));
+    return team_agree(team, d->vectors, d->count * n * sizeof *d->vectors);
 }

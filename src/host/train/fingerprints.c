@@ -23,28 +23,59 @@ static double fingerprint(const dinn_model *model, examples e, size_t row) {
                                     e.targets + row * outputs, outputs);
 }
 
-dinn_status fingerprints_add(dinn_model *model, examples rows) {
-    training_record *r = &model->record;
-    size_t count = r->fingerprint_count + rows.rows;
-    double *all;
-    TAKE(&model->memory, all, count);
-    for (size_t i = 0; i < count; i++)
-        all[i] = i < rows.rows ? fingerprint(model, rows, i) : r->fingerprints[i - rows.rows];
-    qsort(all, count, sizeof *all, compare_doubles);
-    r->fingerprints = all;
-    r->fingerprint_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || all[i] != all[i - 1])
-            all[r->fingerprint_count++] = all[i];
+typedef struct {
+    const dinn_model *model;
+    double *all, highest; // none above that is kept
+    size_t count, capacity;
+} gatherer;
+
+static void keep_lowest(gatherer *g) {
+    size_t count = g->count;
+    qsort(g->all, count, sizeof *g->all, compare_doubles);
+    g->count = 0;
+    for (size_t i = 0; i < count && g->count < MOST_FINGERPRINTS; i++) {
+        if (i == 0 || g->all[i] != g->all[i - 1])
+            g->all[g->count++] = g->all[i];
     }
+    if (g->count == MOST_FINGERPRINTS)
+        g->highest = g->all[g->count - 1];
+}
+
+static void offer(gatherer *g, double hash) {
+    if (g->count == g->capacity)
+        keep_lowest(g);
+    if (hash <= g->highest)
+        g->all[g->count++] = hash;
+}
+
+static dinn_status offer_page(void *context, examples page, size_t first) {
+    gatherer *g = context;
+    for (size_t row = 0; row < page.rows; row++)
+        offer(g, fingerprint(g->model, page, row));
     return DINN_OK;
 }
 
-void fingerprints_find(bool *seen, const dinn_model *model, examples rows) {
+dinn_status fingerprints_add(dinn_model *model, row_set rows) {
+    training_record *r = &model->record;
+    gatherer g = {model, .highest = INFINITY,
+                  .capacity =
+                      size_min(r->fingerprint_count + rows.count, 2 * (size_t)MOST_FINGERPRINTS)};
+    TAKE(&model->memory, g.all, g.capacity);
+    for (size_t i = 0; i < r->fingerprint_count; i++)
+        offer(&g, r->fingerprints[i]);
+    TRY(row_set_visit(rows, WITH_VALUES, offer_page, &g));
+    keep_lowest(&g);
+    r->fingerprints = g.all;
+    r->fingerprint_count = g.count;
+    return DINN_OK;
+}
+
+familiarity fingerprints_judge(const dinn_model *model, examples page, size_t row) {
     const training_record *r = &model->record;
-    for (size_t row = 0; row < rows.rows && r->fingerprint_count; row++) {
-        double own = fingerprint(model, rows, row);
-        seen[row] =
-            bsearch(&own, r->fingerprints, r->fingerprint_count, sizeof own, compare_doubles);
-    }
+    double own = fingerprint(model, page, row);
+    if (fingerprints_are_partial(model) && own > r->fingerprints[r->fingerprint_count - 1])
+        return ROW_PERHAPS_SEEN;
+    return bsearch(&own, r->fingerprints, r->fingerprint_count, sizeof own, compare_doubles)
+               ? ROW_SEEN
+               : ROW_NEW;
 }

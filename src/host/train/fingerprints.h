@@ -3,10 +3,20 @@
 #ifndef DINN_TRAIN_FINGERPRINTS_H
 #define DINN_TRAIN_FINGERPRINTS_H
 
-#include "train/stepper.h"
+#include "data/row_set.h"
+#include "model/model.h"
 
-dinn_status fingerprints_add(dinn_model *model, examples rows);
-// Marks each row that the model has seen, if it knows its rows.
-void fingerprints_find(bool *seen, const dinn_model *model, examples rows);
+// Of more, it keeps the lowest. It then knows just the rows whose hash is as low, which are as good
+// as a random sample.
+enum { MOST_FINGERPRINTS = 1 << 18 };
+
+typedef enum { ROW_NEW, ROW_PERHAPS_SEEN, ROW_SEEN } familiarity;
+
+dinn_status fingerprints_add(dinn_model *model, row_set rows);
+static inline bool fingerprints_are_partial(const dinn_model *model) {
+    return model->record.fingerprint_count >= MOST_FINGERPRINTS;
+}
+// The model must have some.
+familiarity fingerprints_judge(const dinn_model *model, examples page, size_t row);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-enum { MOST_ROWS = 20000, MOST_ROUNDS = 100 };
+enum { MOST_ROUNDS = 100 };
 #define RIDGE 1e-8
 
 // A row's features with a 1 appended, and then its target.
@@ -32,8 +32,7 @@ static void apply_moments(double *out, const double *rows, size_t count, size_t 
 
 dinn_status linear_fit_error(double *rmse, arena *memory, const dinn_model *model, size_t target,
                              examples training, examples test) {
-    size_t n = model->input.count + 1, stride = divide_up(training.rows, MOST_ROWS);
-    size_t count = divide_up(training.rows, stride);
+    size_t n = model->input.count + 1, count = training.rows;
     double *rows, *weights, *residual, *way, *moved;
     TAKE(memory, rows, count * (n + 1));
     TAKE(memory, weights, 4 * (n + 1));
@@ -41,7 +40,7 @@ dinn_status linear_fit_error(double *rmse, arena *memory, const dinn_model *mode
     way = residual + n + 1;
     moved = way + n + 1;
     for (size_t i = 0; i < count; i++)
-        read_row(rows + i * (n + 1), model, target, training, i * stride);
+        read_row(rows + i * (n + 1), model, target, training, i);
     weights[n] = 1;
     apply_moments(residual, rows, count, n, weights, n + 1);
     double size = dot_product(residual, residual, n), before = INFINITY;

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "base/util.h"
+
 enum { FOR_WEIGHTS, FOR_BIASES, GROUPS };
 // K_RATE and K_UNBIAS2 change with every step.
 enum { STEP_CONSTANTS = 2 };
@@ -62,13 +64,15 @@ static span next_power(span power, double beta) {
     return power.upper < DBL_EPSILON ? (span){0, power.upper} : span_mul(power, span_near(beta));
 }
 
-dinn_status optimizer_begin_epoch(optimizer *o, double rate) {
+dinn_status optimizer_begin_window(optimizer *o, double rate, size_t first_step, size_t steps) {
     const stage_settings *stage = o->stage;
     span size = span_near(rate), one = span_point(1);
-    for (size_t step = 0; step < o->by_step.shape[ROW]; step++) {
+    for (size_t step = 0; step < steps; step++) {
         span *k = o->host_by_step + step * STEP_CONSTANTS;
-        o->beta1_power = next_power(o->beta1_power, stage->beta1);
-        o->beta2_power = next_power(o->beta2_power, stage->beta2);
+        for (; o->exponent <= first_step + step; o->exponent++) {
+            o->beta1_power = next_power(o->beta1_power, stage->beta1);
+            o->beta2_power = next_power(o->beta2_power, stage->beta2);
+        }
         k[K_RATE] = is_adam(o) ? span_div(size, one_minus(o->beta1_power)) : size;
         k[K_UNBIAS2] = span_div(one, one_minus(o->beta2_power));
     }
@@ -77,18 +81,19 @@ dinn_status optimizer_begin_epoch(optimizer *o, double rate) {
     return pool_write(o->pool, constant_columns(o, K_DECAY, 1), decay);
 }
 
-void optimizer_carry(carrier *c, optimizer *o, size_t earlier_steps) {
+void optimizer_carry(carrier *c, optimizer *o) {
     carry_tensor(c, "first_moment", o->pool, o->m);
     carry_tensor(c, "second_moment", o->pool, o->v);
     carry_tensor(c, "frozen", o->pool, tensor_transposed(constant_columns(o, K_FROZEN, 1)));
-    for (size_t step = 0; !c->saving && step < earlier_steps; step++) {
-        o->beta1_power = next_power(o->beta1_power, o->stage->beta1);
-        o->beta2_power = next_power(o->beta2_power, o->stage->beta2);
-    }
 }
 
-static void update_range(const optimizer *o, size_t group, tensor gradients, size_t first,
-                         size_t count) {
+static void update_range(const optimizer *o, size_t group, tensor gradients, row_range all,
+                         row_range part) {
+    size_t first = size_max(all.first, part.first),
+           end = size_min(all.first + all.count, part.first + part.count);
+    if (first >= end)
+        return;
+    size_t count = end - first;
     tensor g = tensor_matrix(gradients, first, 1, count);
     tensor w = tensor_matrix(o->net->parameters, first, 1, count);
     tensor m = tensor_matrix(o->m, first, 1, count), v = tensor_matrix(o->v, first, 1, count);
@@ -97,16 +102,18 @@ static void update_range(const optimizer *o, size_t group, tensor gradients, siz
 }
 
 // Layer by layer, so that a processor's threads meet the gradients that they formed.
-void optimizer_update(const optimizer *o, tensor gradients, tensor step) {
+void optimizer_update(const optimizer *o, tensor gradients, row_range part, tensor step) {
     dinn_backend *backend = o->net->backend;
     const dinn_model *model = o->net->model;
     tensor changing = constant_columns(o, 0, STEP_CONSTANTS);
     backend->ops->gather(backend, changing, o->by_step,
                          tensor_broadcast(step, tensor_matrix(step, 0, 1, GROUPS)));
     for (const layer *l = model->layers; l < model->layers + model->layer_count; l++)
-        update_range(o, FOR_WEIGHTS, gradients, l->weights, l->inputs * l->outputs);
-    update_range(o, FOR_BIASES, gradients, model->weight_count,
-                 model->parameter_count - model->weight_count);
+        update_range(o, FOR_WEIGHTS, gradients, (row_range){l->weights, l->inputs * l->outputs},
+                     part);
+    update_range(o, FOR_BIASES, gradients,
+                 (row_range){model->weight_count, model->parameter_count - model->weight_count},
+                 part);
 }
 
 void optimizer_freeze_unless_below(const optimizer *o, tensor loss, tensor limit) {

@@ -2,7 +2,7 @@
 #ifndef DINN_TRAIN_OPTIMIZER_H
 #define DINN_TRAIN_OPTIMIZER_H
 
-#include "interval/span.h"
+#include "data/row_set.h"
 #include "model/network.h"
 #include "recipe/recipe.h"
 #include "train/carry.h"
@@ -14,19 +14,22 @@ typedef struct {
     map_id rule;
     tensor m, v;
     tensor constants; // a row for the weights, and one for the biases, which have no penalties
-    tensor by_step;   // for each step of the epoch, the constants that change
+    tensor by_step;   // for each step of the window, the constants that change
     span *host_by_step;
-    span beta1_power, beta2_power; // at the end of the epoch under way
+    size_t exponent; // of these two:
+    span beta1_power, beta2_power;
 } optimizer;
 
 dinn_status optimizer_open(optimizer *o, tensor_pool *pool, const network *net,
                            const stage_settings *stage, size_t steps);
-dinn_status optimizer_begin_epoch(optimizer *o, double rate);
-// `step` holds the step's number within the epoch.
-void optimizer_update(const optimizer *o, tensor gradients, tensor step);
+// Sets up for the steps of the stage from `first_step` on, which is past any that it was set up
+// for.
+dinn_status optimizer_begin_window(optimizer *o, double rate, size_t first_step, size_t steps);
+// Of some of the parameters. `step` holds the step's number within the window.
+void optimizer_update(const optimizer *o, tensor gradients, row_range part, tensor step);
 
-// The moments and flags, in an epoch that has this many steps before it.
-void optimizer_carry(carrier *c, optimizer *o, size_t earlier_steps);
+// The moments and flags.
+void optimizer_carry(carrier *c, optimizer *o);
 
 // Once frozen, updates leave the parameters as they are.
 void optimizer_freeze_unless_below(const optimizer *o, tensor loss, tensor limit);

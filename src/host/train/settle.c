@@ -26,8 +26,10 @@ typedef struct {
     dinn_model *projected; // the model's outputs, and then p
     network net;
     affine pass;
-    span *inputs, *targets; // in the network's units
-    row_form *forms;        // of a pass: rows x projected outputs
+    linear_bounds found;
+    size_t k; // the directions of the pass over the rows that is under way
+    bool is_first;
+    row_form *forms; // of a pass: rows x projected outputs
     equations e;
     solution *solutions;
 } settlement;
@@ -65,27 +67,29 @@ static dinn_status extend(dinn_model **out, const dinn_model *model, const direc
     return DINN_OK;
 }
 
-static dinn_status scaled_copy(span **out, settlement *s, const scaling *columns,
-                               const span *values) {
-    size_t rows = s->run->training.rows;
-    TAKE(&s->pool.host, *out, rows * columns->count);
-    memcpy(*out, values, rows * columns->count * sizeof **out);
-    return scale_rows(*out, rows, s->run->backend, columns, NULL, scaler_to_network);
+static dinn_status to_network(span *values, size_t rows, const settlement *s,
+                              const scaling *columns) {
+    return scale_rows(values, rows, s->run->backend, columns, NULL, scaler_to_network);
 }
 
-// All of it rests on IEEE 754 alone.
+// All of it rests on IEEE 754 alone. A sample decides which inputs get symbols; the others are
+// carried as intervals.
 static dinn_status open_forms(settlement *s) {
     const training_run *run = s->run;
     const dinn_model *model = run->model;
-    size_t rows = run->training.rows, inputs = model->input.count;
-    TRY(scaled_copy(&s->inputs, s, &model->input, run->training.features));
-    TRY(scaled_copy(&s->targets, s, &model->output, run->training.targets));
+    size_t rows = run->training.count, inputs = model->input.count;
+    SCRATCH(scratch);
+    examples sample;
+    TRY(row_set_sample(&sample, &scratch, run->training,
+                       row_set_page_rows(run->training, WITH_VALUES)));
+    TRY(to_network(sample.features, sample.rows, s, &model->input));
     TRY(extend(&s->projected, model, &s->p, s->p.count, false));
     TRY(network_open(&s->net, &s->pool, s->projected, DINN_FLOAT64, FORM_ENDS,
                      run->backend->probed[DINN_FLOAT64] ? DINN_PRODUCT_EXACT
                                                         : run->recipe->product));
-    TRY(affine_open(&s->pass, &s->pool, &s->net, s->inputs, rows, size_min(rows, PASS_ROWS),
-                    false));
+    TRY(affine_open(&s->pass, &s->pool, &s->net, sample.features, sample.rows,
+                    size_min(rows, PASS_ROWS), false));
+    TRY(linear_bounds_take(&s->found, &s->pass));
     size_t count = s->pass.capacity * s->projected->output.count;
     span *coefficients;
     TAKE(&s->pool.host, s->forms, count);
@@ -113,14 +117,16 @@ static void make_form(row_form *form, const affine *pass, span constant, const d
         form->centre = span_add(form->centre, span_mul(span_point(slopes[i]), x[i]));
 }
 
-// Adds every row to the residuals of the first k directions, and in the first pass to the moments.
-static dinn_status add_rows(settlement *s, size_t k, bool first_pass) {
-    size_t inputs = s->run->model->input.count, targets = s->run->model->output.count;
-    size_t rows = s->run->training.rows, stride = s->projected->output.count;
-    linear_bounds found;
-    TRY(linear_bounds_take(&found, &s->pass));
+static dinn_status add_page(void *context, examples page, size_t unused) {
+    settlement *s = context;
+    const dinn_model *model = s->run->model;
+    size_t inputs = model->input.count, targets = model->output.count;
+    size_t rows = page.rows, stride = s->projected->output.count, k = s->k;
+    linear_bounds found = s->found;
+    TRY(to_network(page.features, rows, s, &model->input));
+    TRY(to_network(page.targets, rows, s, &model->output));
     for (size_t first = 0; first < rows; first += s->pass.capacity) {
-        const span *boxes = s->inputs + first * inputs;
+        const span *boxes = page.features + first * inputs;
         TRY(affine_forward(&s->pass, boxes, size_min(s->pass.capacity, rows - first)));
         for (size_t output = 0; output < targets + k; output++) {
             TRY(affine_backward(found, &s->pass, &(objective){output, 1}, 0));
@@ -130,14 +136,29 @@ static dinn_status add_rows(settlement *s, size_t k, bool first_pass) {
         }
         for (size_t row = 0; row < s->pass.rows; row++) {
             row_form *f = s->forms + row * stride, *p = f + targets;
-            if (first_pass)
+            if (s->is_first)
                 equations_add_moments(&s->e, p);
             for (size_t t = 0; t < targets; t++) {
-                f[t].centre = span_sub(f[t].centre, s->targets[(first + row) * targets + t]);
+                f[t].centre = span_sub(f[t].centre, page.targets[(first + row) * targets + t]);
                 solution_add_row(&s->solutions[t], &s->e, k, p, f[t]);
             }
         }
     }
+    return DINN_OK;
+}
+
+// Adds every row to the residuals of the first k directions, and in the first pass to the moments.
+// Each rank takes some of the rows.
+static dinn_status add_rows(settlement *s, size_t k, bool is_first) {
+    const dinn_team *team = &s->run->options.team;
+    row_set rows = s->run->training;
+    s->k = k;
+    s->is_first = is_first;
+    TRY(row_set_visit_range(rows, team_own_part(team, rows.count), WITH_VALUES, add_page, s));
+    for (size_t i = 0; is_first && i < k; i++)
+        TRY(team_add_spans(team, s->e.moments[i], k));
+    for (size_t t = 0; t < s->run->model->output.count; t++)
+        TRY(team_add_spans(team, s->solutions[t].residual, k));
     return DINN_OK;
 }
 

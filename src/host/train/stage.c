@@ -26,8 +26,7 @@ typedef struct {
     tensor_pool pool;
     stepper stepper;
     watch watch;
-    audit audit; // with validate_every
-    size_t *order;
+    audit audit;             // with validate_every
     snapshot best, previous; // `previous` only with a width limit
     const snapshot *kept;    // NULL for the current parameters
     dinn_progress progress;
@@ -74,11 +73,9 @@ static void carry_stage(carrier *c, void *state) {
 static dinn_status take_step(stage *s) {
     dinn_progress *p = &s->progress;
     size_t every = s->run->recipe->validate_every, step = p->step++;
-    if (!every || step % every) {
-        stepper_step(&s->stepper);
-        return DINN_OK;
-    }
-    stepper_step_through(&s->stepper, &s->audit.front);
+    if (!every || step % every)
+        return stepper_step(&s->stepper);
+    TRY(stepper_step_through(&s->stepper, &s->audit.front));
     TRY(s->audit.status);
     p->validated_steps++;
     p->validated_cases = findings_cases(&s->audit.found);
@@ -90,11 +87,8 @@ static dinn_status take_step(stage *s) {
 }
 
 static dinn_status run_epoch(stage *s, double rate, span *loss, bool *frozen) {
-    uint64_t stream =
-        random_bits(random_bits(s->run->recipe->seed, RANDOM_BATCHES), s->progress.stage);
     double start = seconds_now(), reported = start;
-    random_permutation(s->order, s->stepper.rows, random_bits(stream, s->progress.epoch));
-    TRY(stepper_begin_epoch(&s->stepper, s->order, rate));
+    TRY(stepper_begin_epoch(&s->stepper, rate));
     size_t steps = s->stepper.steps - s->stepper.step;
     for (size_t step = 0; step < steps; step++) {
         TRY(checkpoint_before_step(s->run, carry_stage, s));
@@ -195,10 +189,11 @@ static void judge(stage *s, reading now, bool frozen) {
 
 static dinn_status open_stage(stage *s) {
     const training_run *run = s->run;
-    TRY(stepper_open(&s->stepper, &s->pool, run->model, s->settings, run->recipe->product,
-                     run->training));
-    TRY(watch_open(&s->watch, &s->pool, &s->stepper.net, run->watched));
-    TAKE(&s->pool.host, s->order, run->training.rows);
+    uint64_t stream =
+        random_bits(random_bits(run->recipe->seed, RANDOM_BATCHES), s->progress.stage);
+    TRY(stepper_open(&s->stepper, &s->pool, run_task(run, s->settings, run->training, stream)));
+    TRY(watch_open(&s->watch, &s->pool, &s->stepper.net, run->watched, run->watched.count,
+                   &run->options.team));
     tensor w = s->stepper.net.parameters;
     s->best.parameters = pool_matrix(&s->pool, w.precision, w.form, 1, tensor_count(w));
     if (isfinite(s->settings->max_width))
@@ -233,13 +228,16 @@ static dinn_status finish_stage(stage *s) {
 }
 
 // By the first step every shape has been probed, or will be before its use, and a backend can only
-// turn to safer arithmetic. A resumed stage rests on each backend that it has run on.
+// turn to safer arithmetic. A stage rests on each backend that it has run on, in any rank.
 static dinn_status record_backend(const training_run *run, bool resumed) {
     dinn_backend_info info = run->backend->info;
     training_record *r = &run->model->record;
     const char *own;
-    if (!resumed || strcmp(r->basis, "probed") != 0)
-        r->basis = dinn_backend_basis(run->backend, run->recipe->precision, run->recipe->product);
+    const char *basis =
+        dinn_backend_basis(run->backend, run->recipe->precision, run->recipe->product);
+    bool probed = strcmp(basis, "probed") == 0 || (resumed && strcmp(r->basis, "probed") == 0);
+    TRY(team_any(&run->options.team, &probed));
+    r->basis = probed ? "probed" : basis;
     KEEP(own, arena_print(&run->model->memory, "%s (%s)", info.name, info.variant));
     if (!resumed)
         r->backend = own;
@@ -325,7 +323,7 @@ dinn_status stage_rehearse(const training_run *run, const stage_settings *settin
     if (status == DINN_OK)
         status = watch_read(&unused, &s.watch);
     if (status == DINN_OK)
-        status = stepper_begin_epoch(&s.stepper, s.order, settings->rate);
+        status = stepper_begin_epoch(&s.stepper, settings->rate);
     pool_free(&s.pool);
     return status;
 }

@@ -2,19 +2,27 @@
 #ifndef DINN_TRAIN_STAGE_H
 #define DINN_TRAIN_STAGE_H
 
+#include "data/profile.h"
 #include "train/watch.h"
 
 typedef struct {
     dinn_backend *backend;
     const dinn_recipe *recipe;
     dinn_model *model;
-    examples training, watched, calibration;
+    row_set training, watched, calibration;
+    row_profile profile;    // of the training rows
     bool ranges;            // whether the targets are observed ranges
     bool held_out;          // whether the watched rows are
     bool held_out_was_seen; // by the model that the run starts from
     dinn_train_options options;
     struct keeper *keeper; // see checkpoint.h
 } training_run;
+
+static inline stepper_task run_task(const training_run *run, const stage_settings *stage,
+                                    row_set rows, uint64_t stream) {
+    return (stepper_task){run->model, stage,  run->recipe->product,
+                          rows,       stream, &run->options.team};
+}
 
 // Leaves the parameters that it keeps in the model, also with DINN_BLEW_UP.
 dinn_status stage_run(const training_run *run, size_t index, const stage_settings *settings);

@@ -4,16 +4,15 @@
 
 #include "bounds/forecast.h"
 #include "train/linear_fit.h"
-#include "train/rows.h"
 
-enum { MOST_ROWS = 4096 };
+enum { MOST_FITTED_ROWS = 20000 };
 
 typedef struct {
     const training_run *run;
     arena memory;
-    examples rows;
+    examples rows, fitted; // to measure, and for a linear fit
     const char *label, *text;
-    forecast found;
+    score_sums *sums; // by target
 } writer;
 
 #define ADD_LINE(w, ...) arena_add_line(&(w)->memory, &(w)->text, __VA_ARGS__)
@@ -22,36 +21,39 @@ typedef struct {
 static dinn_status measure(writer *w) {
     const training_run *run = w->run;
     const dinn_model *model = run->model;
-    bool calibration = !run->held_out && run->calibration.rows > 0;
-    examples all = calibration ? run->calibration : run->watched;
+    bool calibration = !run->held_out && run->calibration.count > 0;
+    row_set all = calibration ? run->calibration : run->watched;
     w->label = run->held_out_was_seen ? "held-out (but seen before)"
                : run->held_out        ? "held-out"
                : calibration          ? "calibration"
                                       : "training";
-    TRY(sample_examples(&w->rows, &w->memory, all, model, MOST_ROWS));
+    TRY(row_set_sample(&w->rows, &w->memory, all, SUMMARY_ROWS));
+    TRY(row_set_sample(&w->fitted, &w->memory, run->training, MOST_FITTED_ROWS));
+    row_range part = team_own_part(&run->options.team, w->rows.rows);
+    examples own = examples_slice(w->rows, all.store, part.first, part.count);
     predictor p = {
         run->backend, model, {model->precision, run->recipe->product, .real_arithmetic = true}};
-    TRY(forecast_take(&w->found, &w->memory, &p, w->rows.rows));
-    return forecast_fill(w->found, &p, w->rows.features, w->rows.rows);
+    size_t targets = model->output.count;
+    forecast f;
+    TAKE(&w->memory, w->sums, targets);
+    TRY(forecast_take(&f, &w->memory, &p, own.rows));
+    if (own.rows)
+        TRY(forecast_fill(f, &p, own.features, own.rows));
+    for (size_t at = 0; at < own.rows * targets; at++)
+        score_add(&w->sums[at % targets],
+                  (scored){f.mid[at], f.bounds[at], f.parameter_width[at],
+                           f.band ? f.band[at] : (span){0}, model->band.rate},
+                  own.targets[at]);
+    return team_add_scores(&run->options.team, w->sums, targets);
 }
 
 // `excess` gets the mean width beyond the target's own.
 static dinn_status describe_target(writer *w, double *excess, size_t target) {
     const dinn_model *model = w->run->model;
-    const forecast *f = &w->found;
-    size_t targets = model->output.count;
-    score_sums sums = {0};
-    double linear, own_widths = 0;
-    for (size_t at = target; at < w->rows.rows * targets; at += targets) {
-        score_add(&sums,
-                  (scored){f->mid[at], f->bounds[at], f->parameter_width[at],
-                           f->band ? f->band[at] : (span){0}, model->band.rate},
-                  w->rows.targets[at]);
-        own_widths += span_width(w->rows.targets[at]);
-    }
-    dinn_score s = score_means(&sums, w->rows.rows);
-    *excess = s.mean_width - own_widths / (double)s.rows;
-    TRY(linear_fit_error(&linear, &w->memory, model, target, w->run->training, w->rows));
+    double linear;
+    dinn_score s = score_means(&w->sums[target], w->rows.rows);
+    *excess = s.mean_width - w->sums[target].target_widths / (double)s.rows;
+    TRY(linear_fit_error(&linear, &w->memory, model, target, w->fitted, w->rows));
     TRY(ADD_LINE(w, "%s, on %zu %s rows:", model->output.names[target], s.rows, w->label));
     TRY(ADD_LINE(w, "  accuracy  the typical error (RMSE) is %.3g; a linear fit's is %.3g",
                  sqrt(s.midpoint_mse), linear));
@@ -63,7 +65,7 @@ static dinn_status describe_target(writer *w, double *excess, size_t target) {
     TRY(ADD_LINE(w,
                  "  bounds    %.3g wide on average: %.3g from the inputs, %.3g from the parameters",
                  s.mean_width, s.mean_width - s.mean_parameter_width, s.mean_parameter_width));
-    if (!f->band)
+    if (!model->band.shape)
         return DINN_OK;
     return ADD_LINE(w, "  band      %.3g wide on average; it covers %.1f%% of these rows%s",
                     s.mean_band_width, 100 * s.band_coverage,

@@ -8,6 +8,10 @@
 // the caller frees it, whatever the status.
 dinn_status train(training_run *run, const dinn_data *data);
 
+// The part of that before the first stage. Its sets of rows live in `memory`.
+dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data);
+dinn_status estimate_run(dinn_estimate **estimate, training_run *run, const dinn_data *data);
+
 dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
                   const dinn_bench_options *options);
 

@@ -3,8 +3,8 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "bounds/methods.h"
+#include "data/units.h"
 #include "train/checkpoint.h"
-#include "train/rows.h"
 #include "train/unwatched.h"
 
 enum {
@@ -54,8 +54,8 @@ double init_scale_for(const dinn_model *model) { return 0.7 * narrowness(model);
 static size_t batch_for(size_t rows) { return piece_length(rows, rows < 20000 ? 64 : 256); }
 
 static bool has_uncertain_features(const training_run *run) {
-    for (size_t at = 0; at < run->training.rows * run->model->input.count; at++) {
-        if (!span_is_reading(run->training.features[at]))
+    for (size_t c = 0; c < run->model->input.count; c++) {
+        if (run->profile.parts[PART_FEATURES][c].uncertain)
             return true;
     }
     return false;
@@ -67,7 +67,7 @@ stage_settings settings_before_tuning(const training_run *run, size_t index) {
         return s;
     s.fits_ranges = run->ranges;
     if (s.batch == AUTOMATIC_COUNT)
-        s.batch = batch_for(run->training.rows);
+        s.batch = batch_for(run->training.count);
     if (isnan(s.rate))
         s.rate = BASE_RATE * sqrt(narrowness(run->model));
     if (isnan(s.width_weight) && (run->ranges || !has_uncertain_features(run)))
@@ -85,35 +85,18 @@ typedef struct {
     const training_run *run;
     size_t index, fold_count;
     arena memory;
-    examples training[FOLDS], validation[FOLDS];
+    row_set training[FOLDS], validation[FOLDS];
     stage_settings settings;
     size_t steps;       // of a whole run; 0 if the recipe gives the epochs
     double *parameters; // the last fold's; NULL while widths are not measured
 } tuner;
 
 static dinn_status make_folds(tuner *t) {
-    const training_run *run = t->run;
-    const dinn_model *model = run->model;
-    examples all = run->training;
-    uint64_t stream = random_bits(run->recipe->seed, RANDOM_FOLDS);
-    size_t *ranks, units;
-    bool *validates;
-    TRY(rank_units(&ranks, &units, &t->memory, all.groups, all.rows, stream));
-    if (units < FOLDS)
-        TRY(rank_units(&ranks, &units, &t->memory, NULL, all.rows, stream));
-    TAKE(&t->memory, validates, all.rows);
+    row_set all = t->run->training;
+    uint64_t stream = random_bits(t->run->recipe->seed, RANDOM_FOLDS);
     for (size_t fold = 0; fold < t->fold_count; fold++) {
-        row_set kept = {all.rows}, left_out;
-        TAKE(&t->memory, kept.rows, all.rows);
-        for (size_t row = 0; row < all.rows; row++) {
-            kept.rows[row] = row;
-            validates[row] = ranks[row] % FOLDS == fold;
-        }
-        TRY(row_set_divide(&kept, &left_out, &t->memory, validates));
-        TRY(select_examples(&t->training[fold], &t->memory, all, model->input.count,
-                            model->output.count, kept));
-        TRY(select_examples(&t->validation[fold], &t->memory, all, model->input.count,
-                            model->output.count, left_out));
+        TRY(units_fold(&t->validation[fold], &t->memory, all, fold, FOLDS, stream));
+        TRY(row_set_without(&t->training[fold], &t->memory, all, t->validation[fold]));
     }
     return DINN_OK;
 }
@@ -123,21 +106,21 @@ static size_t epochs_for(const tuner *t, const stage_settings *s, size_t rows) {
 }
 
 // A run that blows up has an infinite loss.
-static dinn_status measure_loss(double *loss, tensor_pool *pool, network net, examples rows,
-                                bool ranges) {
+static dinn_status measure_loss(double *loss, const stepper *step, row_set rows) {
     watch w;
     reading now;
+    network net = step->net;
     // Real weights are endpoints that are equal.
-    net.parameters.form = ranges ? FORM_ENDS : FORM_REAL;
-    rows.rows = size_min(rows.rows, MOST_MEASURED_ROWS);
-    TRY(watch_open(&w, pool, &net, rows));
+    net.parameters.form = step->optimizer.stage->fits_ranges ? FORM_ENDS : FORM_REAL;
+    TRY(watch_open(&w, step->pool, &net, rows, size_min(rows.count, MOST_MEASURED_ROWS),
+                   step->courier.team));
     TRY(watch_read(&now, &w));
     *loss = isfinite(now.relative_error) ? now.relative_error : INFINITY;
     return DINN_OK;
 }
 
 // By the default method, on a sample of the rows.
-static dinn_status measure_width(double *width, arena *memory, const tuner *from, examples all) {
+static dinn_status measure_width(double *width, arena *memory, const tuner *from, row_set all) {
     dinn_model model = *from->run->model;
     model.parameters = from->parameters;
     predictor p = {from->run->backend, &model, {model.precision}};
@@ -145,7 +128,7 @@ static dinn_status measure_width(double *width, arena *memory, const tuner *from
 
     examples rows;
     span *bounds;
-    TRY(sample_examples(&rows, memory, all, &model, MOST_BOUNDED_ROWS));
+    TRY(row_set_sample(&rows, memory, all, MOST_BOUNDED_ROWS));
     TAKE(memory, bounds, rows.rows * targets);
     TRY(enclose_rows((enclosures){bounds}, &p, rows.features, rows.rows));
     for (size_t t = 0; t < targets; t++) {
@@ -160,15 +143,17 @@ static dinn_status measure_width(double *width, arena *memory, const tuner *from
 static dinn_status run_fold(losses *found, const tuner *t, tensor_pool *pool, stage_settings s,
                             size_t fold) {
     const training_run *run = t->run;
-    examples rows = t->training[fold];
+    row_set rows = t->training[fold];
     if (run->recipe->stages[t->index].batch == AUTOMATIC_COUNT)
-        s.batch = batch_for(rows.rows);
-    s.epochs = epochs_for(t, &s, rows.rows);
+        s.batch = batch_for(rows.count);
+    s.epochs = epochs_for(t, &s, rows.count);
     stepper step;
-    TRY(stepper_open(&step, pool, run->model, &s, run->recipe->product, rows));
-    TRY(run_unwatched(run, &step, random_bits(random_bits(run->recipe->seed, RANDOM_FOLDS), fold)));
-    TRY(measure_loss(&found->validation, pool, step.net, t->validation[fold], s.fits_ranges));
-    TRY(measure_loss(&found->training, pool, step.net, rows, s.fits_ranges));
+    TRY(stepper_open(
+        &step, pool,
+        run_task(run, &s, rows, random_bits(random_bits(run->recipe->seed, RANDOM_FOLDS), fold))));
+    TRY(run_unwatched(run, &step));
+    TRY(measure_loss(&found->validation, &step, t->validation[fold]));
+    TRY(measure_loss(&found->training, &step, rows));
     return t->parameters ? pool_read_balls(pool, t->parameters, step.net.parameters) : DINN_OK;
 }
 
@@ -194,6 +179,7 @@ static dinn_status run_trial(losses *found, const tuner *t, stage_settings s, si
         losses own = {kept[0], kept[1], kept[2]};
         if (!recalled) {
             TRY(measure_fold(&own, t, s, fold));
+            TRY(team_agree(&t->run->options.team, &own, sizeof own));
             TRY(checkpoint_note(t->run, (double[]){own.validation, own.training, own.width},
                                 COUNT_OF(kept)));
         }
@@ -204,7 +190,7 @@ static dinn_status run_trial(losses *found, const tuner *t, stage_settings s, si
     run_remark(
         t->run, t->index,
         "trying l2 %.3g, %zu epochs, width weight %.3g: validation error %.4g of the variance",
-        s.l2, epochs_for(t, &s, t->run->training.rows), s.width_weight, found->validation);
+        s.l2, epochs_for(t, &s, t->run->training.count), s.width_weight, found->validation);
     return DINN_OK;
 }
 
@@ -217,7 +203,7 @@ static stage_settings without_width(const tuner *t) {
 
 // A step may shrink the weights by a tenth at most.
 static double l2_for(const tuner *t, size_t decay) {
-    size_t rows = t->run->training.rows;
+    size_t rows = t->run->training.count;
     size_t steps = epochs_for(t, &t->settings, rows) * divide_up(rows, t->settings.batch);
     double shrink =
         decays[decay] * BASE_RATE * BASE_STEPS / (double)size_max(t->steps ? t->steps : steps, 1);
@@ -308,15 +294,49 @@ static dinn_status tune_width(tuner *t) {
     return DINN_OK;
 }
 
-static dinn_status tune(tuner *t) {
-    stage_settings *s = &t->settings;
-    size_t rows = t->run->training.rows, per_epoch = divide_up(rows, s->batch);
+// Sets the length of a trial and its folds. False if there is nothing to try, or too little to try
+// it on.
+static bool plan_trials(tuner *t) {
+    const stage_settings *s = &t->settings;
+    size_t rows = t->run->training.count, per_epoch = divide_up(rows, s->batch);
     if (s->epochs == AUTOMATIC_COUNT)
         t->steps = size_max(BASE_STEPS, LEAST_EPOCHS * per_epoch);
     double work =
         3.0 * (double)(epochs_for(t, s, rows) * rows) * (double)t->run->model->weight_count;
     t->fold_count = (size_t)fmax(1, fmin(FOLDS, TRIAL_WORK / work));
-    if (rows >= LEAST_ROWS && s->epochs > 0 && (isnan(s->l2 + s->width_weight) || t->steps)) {
+    return rows >= LEAST_ROWS && s->epochs > 0 && (isnan(s->l2 + s->width_weight) || t->steps);
+}
+
+// It counts what `tune` does, but for the search that follows bounds that are too wide.
+stage_work work_of_stage(const training_run *run, size_t index) {
+    tuner t = {run, index, .settings = settings_before_tuning(run, index)};
+    const stage_settings *s = &t.settings;
+    bool tries = s->kind == STAGE_BOUNDS && plan_trials(&t), doubles = tries && t.steps;
+    double epochs = (double)epochs_for(&t, s, run->training.count),
+           steps = epochs * (double)divide_up(run->training.count, s->batch);
+    double fold = t.steps ? (double)t.steps : steps * (FOLDS - 1) / FOLDS,
+           longest = doubles ? 1 << MOST_DOUBLINGS : 1;
+    double first = !tries         ? 0
+                   : isnan(s->l2) ? 3
+                                  : doubles; // trials of the decay and the length, in base runs
+    span early = {first + 2 * doubles,
+                  (tries && isnan(s->l2) ? COUNT_OF(decays) - FIRST_DECAY + 1 : first) +
+                      (2 * longest - 2)};
+    double for_width = tries && isnan(s->width_weight)
+                           ? fold * (double)size_min(t.fold_count, FOLDS_FOR_WIDTH)
+                           : 0;
+    double later = steps + for_width * log2(COUNT_OF(width_weights) + 1),
+           trial = fold * (double)t.fold_count;
+    return (stage_work){
+        {early.lower * trial + for_width, early.upper * trial + for_width * longest},
+        {later, later * longest},
+        {epochs, epochs * longest}};
+}
+
+static dinn_status tune(tuner *t) {
+    stage_settings *s = &t->settings;
+    size_t rows = t->run->training.count;
+    if (plan_trials(t)) {
         losses best = {0};
         TRY(make_folds(t));
         if (isnan(s->l2))

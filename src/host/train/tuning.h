@@ -9,6 +9,14 @@
 stage_settings settings_before_tuning(const training_run *run, size_t index);
 dinn_status tune_stage(stage_settings *settings, const training_run *run, size_t index);
 
+// How much tuning and the stage itself may come to, from least to most.
+typedef struct {
+    span plain_steps, own_steps; // in trials with no width weight; in the others and the stage
+    span epochs;                 // of the stage
+} stage_work;
+
+stage_work work_of_stage(const training_run *run, size_t index);
+
 // The hidden layers for a table of this many training rows. Returns their number, at most 3.
 size_t hidden_layers_for(size_t *sizes, size_t rows);
 double init_scale_for(const dinn_model *model);

@@ -4,7 +4,7 @@
 
 #include "train/stage.h"
 
-// Runs all the epochs of a stepper that has just opened, in orders drawn from the stream.
-dinn_status run_unwatched(const training_run *run, stepper *s, uint64_t stream);
+// Runs all the epochs of a stepper that has just opened.
+dinn_status run_unwatched(const training_run *run, stepper *s);
 
 #endif

@@ -7,8 +7,13 @@
 
 typedef struct {
     inference pass;
-    examples rows;
+    const dinn_team *team;
+    row_set rows;
+    size_t count;  // of the first rows, which are the ones measured
+    row_range own; // this rank's
+    examples kept; // those, if they are one page
     span *predictions;
+    score_sums *sums; // by target
 } watch;
 
 // "Relative" figures are in units of each target's standard deviation.
@@ -22,7 +27,8 @@ typedef struct {
 // Bounds this wide say no more than the targets' mean and standard deviation do.
 #define USELESS_WIDTH 4.0
 
-dinn_status watch_open(watch *w, tensor_pool *pool, const network *net, examples rows);
-dinn_status watch_read(reading *r, const watch *w);
+dinn_status watch_open(watch *w, tensor_pool *pool, const network *net, row_set rows, size_t count,
+                       const dinn_team *team);
+dinn_status watch_read(reading *r, watch *w);
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "audit/sample.h"
-#include "base/random.h"
 #include "interval/draw.h"
 #include "train/stepper.h"
 
@@ -57,18 +56,14 @@ typedef struct {
 static dinn_status train_in(span *weights, experiment *e, tensor_pool *pool, examples data,
                             bool audited) {
     stepper s;
-    size_t *order;
-    TAKE(&pool->host, order, data.rows);
-    TRY(stepper_open(&s, pool, e->model, &e->stage, e->s->product, data));
+    stepper_task task = {e->model, &e->stage, e->s->product};
+    TRY(row_set_over(&task.rows, &pool->host, data, e->model->input.count, e->model->output.count));
+    TRY(stepper_open(&s, pool, task));
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
-        random_permutation(order, data.rows, epoch);
-        TRY(stepper_begin_epoch(&s, order, e->stage.rate));
-        for (size_t step = 0; step < STEPS; step++) {
-            if (audited && (epoch == 0 || e->s < scenarios + SMALL_SCENARIOS))
-                stepper_step_through(&s, &e->a->front);
-            else
-                stepper_step(&s);
-        }
+        bool through = audited && (epoch == 0 || e->s < scenarios + SMALL_SCENARIOS);
+        TRY(stepper_begin_epoch(&s, e->stage.rate));
+        for (size_t step = 0; step < STEPS; step++)
+            TRY(through ? stepper_step_through(&s, &e->a->front) : stepper_step(&s));
     }
     TRY(e->a->status);
     return pool_read(pool, weights, s.net.parameters);
@@ -94,7 +89,7 @@ static void record(experiment *e, topic about, verdict v, const char *what, span
 }
 
 // With `within`, a random corner of each of those intervals.
-static dinn_status draw_rows(const span **rows, experiment *e, size_t columns, const span *within) {
+static dinn_status draw_rows(span **rows, experiment *e, size_t columns, const span *within) {
     span *values;
     TAKE(&e->memory, values, e->data.rows * columns);
     for (size_t i = 0; i < e->data.rows * columns; i++)

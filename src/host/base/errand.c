@@ -1,0 +1,53 @@
+#include "base/errand.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <stdio.h>
+
+struct errand {
+    dinn_status (*run)(void *context);
+    void *context;
+    locale_t locale;
+    pthread_t thread;
+    bool running;
+    dinn_status status;
+    char message[MESSAGE_SIZE];
+};
+
+static void *perform(void *context) {
+    errand *e = context;
+    uselocale(e->locale);
+    e->status = e->run(e->context);
+    if (e->status != DINN_OK)
+        snprintf(e->message, sizeof e->message, "%s", dinn_last_error());
+    return NULL;
+}
+
+static void join(void *context) {
+    errand *e = context;
+    if (e->running)
+        pthread_join(e->thread, NULL);
+    e->running = false;
+}
+
+dinn_status errand_open(errand **e, arena *memory, dinn_status (*run)(void *context),
+                        void *context) {
+    TAKE(memory, *e, 1);
+    **e = (errand){run, context};
+    return arena_defer(memory, join, *e);
+}
+
+// Where no more threads are allowed, the caller does the work.
+void errand_start(errand *e) {
+    e->locale = uselocale((locale_t)0);
+    e->running = pthread_create(&e->thread, NULL, perform, e) == 0;
+    if (!e->running)
+        perform(e);
+}
+
+dinn_status errand_wait(errand *e) {
+    join(e);
+    dinn_status status = e->status;
+    e->status = DINN_OK;
+    return status == DINN_OK ? status : FAIL(status, "%s", e->message);
+}

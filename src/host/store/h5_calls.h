@@ -1,0 +1,40 @@
+// What the files behind h5.h share.
+#ifndef DINN_STORE_H5_CALLS_H
+#define DINN_STORE_H5_CALLS_H
+
+#include "base/files.h"
+#include "store/h5.h"
+
+// Releases a handle of any kind when it goes out of scope.
+void h5_release(const hid_t *id);
+#define HANDLE __attribute__((cleanup(h5_release))) hid_t
+
+// Until the end of the scope, no other thread of ours is in HDF5, which may not be built for
+// threads, and its own error printer is off.
+typedef struct {
+    H5E_auto2_t printer;
+    void *printer_data;
+} h5_turn;
+
+h5_turn h5_begin_turn(void);
+void h5_end_turn(const h5_turn *turn);
+#define TAKE_TURN __attribute__((cleanup(h5_end_turn))) h5_turn turn = h5_begin_turn()
+
+typedef struct h5_output {
+    output out;
+    int error; // errno of the first read or write that failed
+    hid_t driver;
+} h5_output;
+
+// h5_driver.c: makes the access list write to `to`, and sets its driver, which the caller
+// unregisters.
+void h5_write_through(hid_t access_list, h5_output *to);
+
+// Records that a write has failed, if one has.
+void h5_check_written(h5_file *file, bool written);
+
+static inline hid_t h5_space(h5_shape shape) {
+    return H5Screate_simple(shape.rank, (hsize_t[]){shape.rows, shape.columns}, NULL);
+}
+
+#endif

@@ -1,0 +1,140 @@
+// All that comes before a run's first stage: the rows, the starting model and its record.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "train/memory.h"
+#include "train/rows.h"
+#include "train/train.h"
+#include "train/tuning.h"
+
+// Interval targets whose half-widths are on average over this share of their scale count as ranges.
+#define RANGE_SHARE 0.25
+
+static dinn_status fit_columns(scaling *s, arena *memory, const column_set *columns,
+                               const column_profile *profile) {
+    scaling_fit(s, profile);
+    for (size_t c = 0; c < s->count; c++)
+        KEEP(s->names[c], arena_print(memory, "%s", columns->names[c]));
+    return DINN_OK;
+}
+
+static dinn_status new_model(training_run *run, arena *scratch, const dinn_data *data) {
+    const model_settings *settings = &run->recipe->model;
+    bool automatic = settings->hidden_count == AUTOMATIC_COUNT;
+    size_t hidden = automatic ? 3 : settings->hidden_count, *sizes;
+    TAKE(scratch, sizes, hidden + 2);
+    if (automatic)
+        hidden = hidden_layers_for(sizes + 1, run->training.count);
+    else
+        memcpy(sizes + 1, settings->hidden, hidden * sizeof *sizes);
+    sizes[0] = data->features.count;
+    sizes[hidden + 1] = data->targets.count;
+    TRY(check_model_memory(run, sizes, hidden + 2));
+    TRY(model_create(&run->model, sizes, hidden + 2, settings->activation, settings->leak));
+    dinn_model *model = run->model;
+    model_initialise(model,
+                     isnan(settings->init_scale) ? init_scale_for(model) : settings->init_scale,
+                     random_bits(run->recipe->seed, RANDOM_WEIGHTS));
+    TRY(fit_columns(&model->input, &model->memory, &data->features,
+                    run->profile.parts[PART_FEATURES]));
+    return fit_columns(&model->output, &model->memory, &data->targets,
+                       run->profile.parts[PART_TARGETS]);
+}
+
+static dinn_status check_columns(recipe_name from, const char *what, const scaling *s,
+                                 const column_set *columns) {
+    if (s->count != columns->count)
+        return BAD_INPUT("%s: %s has %zu %ss, but the data has %zu", from.place, from.text,
+                         s->count, what, columns->count);
+    for (size_t c = 0; c < s->count; c++) {
+        if (strcmp(s->names[c], columns->names[c]) != 0)
+            return BAD_INPUT("%s: %s %zu is '%s' in %s, but '%s' in the data", from.place, what,
+                             c + 1, s->names[c], from.text, columns->names[c]);
+    }
+    return DINN_OK;
+}
+
+// Those of a warm start stand until its weights change.
+static const char *standing_guarantees(const dinn_model *model) {
+    if (model->record.guarantees && strstr(model->record.guarantees, "trajectory"))
+        return "enclosure, trajectory";
+    return model->optimum.directions ? "enclosure, optimum" : "enclosure";
+}
+
+static dinn_status record_calibration_rows(const training_run *run, const dinn_data *data) {
+    SCRATCH(scratch);
+    row_marks marks;
+    TRY(row_set_mark(&marks, &scratch, data->rows, run->calibration));
+    for (size_t row = 0; row < data->rows.count; row++) {
+        if (marks_have(marks, row))
+            TRY(model_mark_calibration_row(run->model, row, data->rows.count));
+    }
+    return DINN_OK;
+}
+
+static dinn_status start_record(const training_run *run, const dinn_data *data) {
+    dinn_model *model = run->model;
+    arena *memory = &model->memory;
+    training_record *r = &model->record;
+
+    *r = (training_record){.date_order = date_order_names[data->date_order],
+                           .backend = r->backend ? r->backend : "",
+                           .basis = r->basis ? r->basis : "",
+                           .guarantees = standing_guarantees(model),
+                           .fingerprints = r->fingerprints,
+                           .fingerprint_count = r->fingerprint_count,
+                           .outcome = "",
+                           .summary = "",
+                           .version = DINN_VERSION};
+    KEEP(r->recipe, arena_print(memory, "%s", run->recipe->text));
+    KEEP(r->data_digest, arena_print(memory, "%016" PRIx64, data->digest));
+    const span *earlier = model->seen;
+    TAKE(memory, model->seen, model->input.count);
+    for (size_t c = 0; c < model->input.count; c++) {
+        span own = run->profile.parts[PART_FEATURES][c].hull;
+        model->seen[c] = earlier ? span_hull(earlier[c], own) : own;
+    }
+    return record_calibration_rows(run, data);
+}
+
+// A tolerance gives an error, and so do two columns that are close together.
+static bool targets_are_ranges(const training_run *run, const dinn_data *data) {
+    const data_settings *settings = &run->recipe->data;
+    const scaling *output = &run->model->output;
+    bool ranges = settings->target_kind == TARGETS_RANGES;
+    for (size_t t = 0; t < output->count && settings->target_kind == TARGETS_AUTOMATIC; t++) {
+        bool ruled = false;
+        for (size_t r = 0; r < settings->rule_count && !data->paired_targets; r++)
+            ruled = ruled || name_list_has(settings->rules[r].columns, output->names[t]);
+        double radius = run->profile.parts[PART_TARGETS][t].radius;
+        ranges = ranges || (!ruled && radius > RANGE_SHARE * fabs(output->scale[t]));
+    }
+    return ranges;
+}
+
+static dinn_status check_warm_start(const training_run *run, const dinn_data *data) {
+    recipe_name from = run->recipe->model.from;
+    TRY(check_columns(from, "feature", &run->model->input, &data->features));
+    TRY(check_columns(from, "target", &run->model->output, &data->targets));
+    if (run->recipe->stages[0].kind == STAGE_SETTLE && model_has_radii(run->model))
+        return BAD_INPUT("%s: settle needs real weights, and those of %s are intervals", from.place,
+                         from.text);
+    return DINN_OK;
+}
+
+dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) {
+    if (data->too_large)
+        return BAD_INPUT("%s", data->too_large);
+    if (run->model)
+        TRY(check_warm_start(run, data));
+    TRY(choose_rows(run, memory, data, run->model));
+    TRY(profile_rows(&run->profile, memory, run->training));
+    if (!run->model)
+        TRY(new_model(run, memory, data));
+    model_drop_band(run->model);
+    run->model->precision = run->recipe->precision;
+    run->ranges = targets_are_ranges(run, data);
+    TRY(check_stage_memory(run));
+    return start_record(run, data);
+}

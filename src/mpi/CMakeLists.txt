@@ -1,0 +1,11 @@
+# The module that lets `mpirun dinn train` share a run. The program finds it beside itself.
+if(DINN_MPI STREQUAL AUTO)
+  find_package(MPI QUIET COMPONENTS C)
+elseif(DINN_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+endif()
+if(DINN_MPI AND MPI_C_FOUND)
+  add_library(dinn-mpi MODULE module.c)
+  target_link_libraries(dinn-mpi PRIVATE MPI::MPI_C)
+  set_target_properties(dinn-mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
