@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +74,9 @@ int main(int count, char **arguments) {
         print_overview(stderr);
         return DINN_BAD_INPUT;
     }
+    // The buffers of one page of rows serve the next, without a trip through the kernel.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     invocation call = {0};
     dinn_status status = dispatch(&call, count - 1, arguments + 1);
     if (status != DINN_OK) {

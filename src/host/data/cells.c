@@ -53,13 +53,13 @@ static bool could_be_thousands(const char *text, const char *mark) {
            mark[4] == '\0';
 }
 
-static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, const char *text) {
-    const char *mark = text;
-    while (*mark && *mark != '.' && *mark != ',')
-        mark++;
+static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, const char *text,
+                             const char *mark) {
     mark_evidence *evidence = &cells->columns[column];
-    if (!*mark) {
-        evidence->hundreds = evidence->hundreds || mark - text - (*text == '-') == 3;
+    if (*mark == cells->mark && evidence->certain)
+        return DINN_OK;
+    if (*mark != '.' && *mark != ',') {
+        evidence->hundreds = evidence->hundreds || strlen(text + (*text == '-')) == 3;
         return DINN_OK;
     }
     const table *t = cells->t;
@@ -81,6 +81,8 @@ static dinn_status note_mark(cell_reader *cells, size_t row, size_t column, cons
 }
 
 static void note_extreme(column_extreme *e, double x) {
+    if (x > e->second)
+        return;
     if (x < e->first)
         *e = (column_extreme){x, e->first, 1};
     else if (x == e->first)
@@ -107,8 +109,8 @@ double cells_sentinel(const cell_reader *cells, size_t column) {
 }
 
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column) {
-    const char *text = table_cell(cells->t, row, column);
-    if (!decimal_read(value, text)) {
+    const char *text = table_cell(cells->t, row, column), *mark;
+    if (!decimal_scan(value, &mark, text)) {
         *value = MISSING_SPAN;
         if (cells_is_missing_word(cells->settings, text))
             return DINN_OK;
@@ -126,7 +128,7 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
         return DINN_OK;
     note_extreme(&cells->extremes[column][0], value->lower);
     note_extreme(&cells->extremes[column][1], -value->upper);
-    return note_mark(cells, row, column, text);
+    return note_mark(cells, row, column, text, mark);
 }
 
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.

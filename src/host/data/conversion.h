@@ -11,6 +11,8 @@ typedef struct {
     bool *applies; // by rule: whether that names it
     span limits;   // physical; infinite where there is none
     bool is_limited;
+    const deviation
+        *constant;          // its uncertainty, if that is the same in every row and on both sides
     size_t beyond, assumed; // rows that lay wholly outside them; rows that were given them
     size_t members;         // of a category
 } source_state;
@@ -34,7 +36,8 @@ typedef struct {
 
 // uncertainty.c: finds each source's rules and limits.
 dinn_status uncertainty_prepare(conversion *c);
-// The interval that a reading stands for, or MISSING_SPAN if its rule lacks a radius or a date.
+// Unless it is constant, the interval that a reading stands for, or MISSING_SPAN if its rule lacks
+// a radius or a date.
 dinn_status uncertainty_of(span *value, conversion *c, size_t source, size_t row, span reading);
 
 // notes.c: the summary's lines on how the table was read, and on what was found in it.

@@ -7,7 +7,6 @@
 
 static dinn_status read_value(span *value, conversion *c, size_t row, size_t index) {
     column_source source = c->plan.sources[index];
-    span lower, upper;
     if (source.label) {
         char spelling[DECIMAL_TEXT_SIZE];
         bool member =
@@ -16,10 +15,12 @@ static dinn_status read_value(span *value, conversion *c, size_t row, size_t ind
         c->states[index].members += member;
         return DINN_OK;
     }
-    TRY(cells_number(&lower, &c->cells, row, source.lower));
-    *value = lower;
+    TRY(cells_number(value, &c->cells, row, source.lower));
     if (source.lower == source.upper)
-        return isnan(lower.lower) ? DINN_OK : uncertainty_of(value, c, index, row, lower);
+        return c->states[index].constant || isnan(value->lower)
+                   ? DINN_OK
+                   : uncertainty_of(value, c, index, row, *value);
+    span lower = *value, upper;
     TRY(cells_number(&upper, &c->cells, row, source.upper));
     if (lower.lower > upper.lower || lower.upper > upper.upper)
         return BAD_CELL(&c->t, row, source.lower,
@@ -33,12 +34,7 @@ static dinn_status read_value(span *value, conversion *c, size_t row, size_t ind
 }
 
 // With `assumed`, a feature takes its whole range in place of a reading that is missing.
-static dinn_status read_within_limits(span *value, conversion *c, size_t row, size_t index,
-                                      double *assumed) {
-    source_state *state = &c->states[index];
-    TRY(read_value(value, c, row, index));
-    if (!state->is_limited)
-        return DINN_OK;
+static void apply_limits(span *value, source_state *state, size_t index, double *assumed) {
     if (value->upper < state->limits.lower || value->lower > state->limits.upper) {
         state->beyond++;
         *value = MISSING_SPAN;
@@ -50,7 +46,6 @@ static dinn_status read_within_limits(span *value, conversion *c, size_t row, si
         *value = state->limits;
         *assumed = isnan(*assumed) ? (double)index : *assumed;
     }
-    return DINN_OK;
 }
 
 // A column's categories stand side by side. A row that is in none of them cannot be used.
@@ -123,20 +118,38 @@ static dinn_status read_labels(examples to, size_t at, conversion *c, size_t row
     return DINN_OK;
 }
 
+// Constant uncertainty is added a column at a time, to spare the changes of rounding mode.
+static void finish_column(conversion *c, size_t index, span *values, size_t count, size_t stride,
+                          double *assumed) {
+    source_state *state = &c->states[index];
+    const deviation *d = state->constant;
+    if (d && (d->relative != 0 || d->offset != 0))
+        span_loosen_all(values, count, stride, d->relative, d->offset);
+    for (size_t at = 0; state->is_limited && at < count; at++)
+        apply_limits(&values[at * stride], state, index, assumed ? &assumed[at] : NULL);
+}
+
 static dinn_status convert_rows(conversion *c, size_t first, size_t count) {
     examples to = c->in->page;
     size_t features = c->plan.features, targets = c->plan.targets;
+    bool has_categories = false;
     for (size_t at = 0, row = first; at < count; at++, row++) {
-        double *assumed = to.assumed ? &to.assumed[at] : NULL;
-        if (assumed)
-            *assumed = NAN;
+        if (to.assumed)
+            to.assumed[at] = NAN;
         TRY(read_labels(to, at, c, row));
-        for (size_t i = 0; i < features; i++)
-            TRY(read_within_limits(&to.features[at * features + i], c, row, i, assumed));
-        mark_unknown_categories(to.features + at * features, &c->plan);
-        for (size_t i = 0; i < targets; i++)
-            TRY(read_within_limits(&to.targets[at * targets + i], c, row, features + i, NULL));
+        for (size_t i = 0; i < features + targets; i++)
+            TRY(read_value(i < features ? &to.features[at * features + i]
+                                        : &to.targets[at * targets + i - features],
+                           c, row, i));
     }
+    for (size_t i = 0; i < features; i++) {
+        finish_column(c, i, to.features + i, count, features, to.assumed);
+        has_categories = has_categories || c->plan.sources[i].label;
+    }
+    for (size_t i = 0; i < targets; i++)
+        finish_column(c, features + i, to.targets + i, count, targets, NULL);
+    for (size_t at = 0; has_categories && at < count; at++)
+        mark_unknown_categories(to.features + at * features, &c->plan);
     return DINN_OK;
 }
 

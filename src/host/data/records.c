@@ -82,13 +82,15 @@ dinn_status records_read(record_list *list, arena *memory, record_source from) {
     for (; *end && from.first_line + lines <= from.last_line; lines++)
         end += line_length(end);
     char separator = (char)(from.separator == BLANKS ? '\t' : from.separator);
-    for (const char *at = text; at < end; at++)
-        cells += *at == separator || *at == from.separator;
+    size_t size = (size_t)(end - text);
+#pragma omp simd reduction(+ : cells)
+    for (size_t i = 0; i < size; i++)
+        cells += (text[i] == separator) | (text[i] == from.separator);
     reader r = {from};
     TAKE(memory, r.list.rows, lines + 1);
     TAKE(memory, r.list.rows->cells, cells + lines);
-    TAKE(memory, r.text, (size_t)(end - text) + 1);
-    TAKE(memory, r.line, from.separator == BLANKS ? (size_t)(end - text) : 0);
+    TAKE(memory, r.text, size + 1);
+    TAKE(memory, r.line, from.separator == BLANKS ? size : 0);
     r.row = r.list.rows;
 
     struct csv_parser parser;

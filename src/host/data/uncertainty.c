@@ -5,6 +5,23 @@
 
 typedef enum { DOES_NOT_APPLY, MIGHT_APPLY, APPLIES } applicability;
 
+// The last rule that names a reading decides, if it has no conditions.
+static const deviation *constant_deviation(const conversion *c, size_t index) {
+    static const deviation none;
+    column_source source = c->plan.sources[index];
+    size_t r = c->settings->rule_count;
+    while (r > 0 && !c->states[index].applies[r - 1])
+        r--;
+    if (r == 0 || source.label || source.lower != source.upper)
+        return &none;
+    const uncertainty_rule *rule = &c->settings->rules[r - 1];
+    bool varies = rule->dated || rule->drifts || rule->where.column.text || rule->radius.text;
+    return varies || rule->below.relative != rule->above.relative ||
+                   rule->below.offset != rule->above.offset
+               ? NULL
+               : &rule->below;
+}
+
 dinn_status uncertainty_prepare(conversion *c) {
     const data_settings *settings = c->settings;
     TAKE(&c->scratch, c->matches, settings->rule_count);
@@ -19,6 +36,7 @@ dinn_status uncertainty_prepare(conversion *c) {
                 !settings->rules[r].ends[0].text &&
                 (columns.count ? name_list_has(columns, name) : i < c->plan.features);
         }
+        state->constant = constant_deviation(c, i);
         state->limits = (span){-INFINITY, INFINITY};
         for (size_t l = 0; l < settings->limit_count; l++) {
             if (name_list_has(settings->limits[l].columns, name))

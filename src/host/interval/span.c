@@ -33,3 +33,18 @@ span span_square(span x) { return outward(square_first, x, x); }
 span span_loosen(span x, double relative, double offset) {
     return outward(loosen_by, x, (span){relative, offset});
 }
+
+OPAQUE static void loosen_each(span *x, size_t count, size_t stride, double relative,
+                               double offset) {
+    for (size_t i = 0; i < count; i++, x += stride) {
+        interval wider = interval_loosen(interval_of(x->lower, x->upper), relative, offset);
+        if (!isnan(x->lower))
+            *x = (span){wider.lo, wider.hi};
+    }
+}
+
+void span_loosen_all(span *x, size_t count, size_t stride, double relative, double offset) {
+    fp_state state = fp_mode_set(FP_UPWARD);
+    loosen_each(x, count, stride, relative, offset);
+    fp_mode_restore(state);
+}

@@ -56,5 +56,7 @@ span span_div(span a, span b);
 span span_square(span x);
 // Everything within relative * |x| + offset of a point x of the interval.
 span span_loosen(span x, double relative, double offset);
+// The same in place, for intervals that are `stride` apart. NaN stays as it is.
+void span_loosen_all(span *x, size_t count, size_t stride, double relative, double offset);
 
 #endif
