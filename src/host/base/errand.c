@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 struct errand {
@@ -14,12 +15,17 @@ struct errand {
     char message[MESSAGE_SIZE];
 };
 
+static atomic_int at_work;
+
+int errands_at_work(void) { return atomic_load_explicit(&at_work, memory_order_relaxed); }
+
 static void *perform(void *context) {
     errand *e = context;
     uselocale(e->locale);
     e->status = e->run(e->context);
     if (e->status != DINN_OK)
         snprintf(e->message, sizeof e->message, "%s", dinn_last_error());
+    at_work--;
     return NULL;
 }
 
@@ -40,6 +46,7 @@ dinn_status errand_open(errand **e, arena *memory, dinn_status (*run)(void *cont
 // Where no more threads are allowed, the caller does the work.
 void errand_start(errand *e) {
     e->locale = uselocale((locale_t)0);
+    at_work++;
     e->running = pthread_create(&e->thread, NULL, perform, e) == 0;
     if (!e->running)
         perform(e);

@@ -14,4 +14,7 @@ void errand_start(errand *e);
 // The status and message of the call, once; DINN_OK if none was started.
 dinn_status errand_wait(errand *e);
 
+// How many are at work in the whole process, each on a core that computing should leave to it.
+int errands_at_work(void);
+
 #endif

@@ -1,5 +1,6 @@
 #include "data/row_set.h"
 
+#include "base/errand.h"
 #include "base/util.h"
 
 enum {
@@ -154,16 +155,42 @@ size_t row_set_page_rows(row_set set, unsigned parts) {
                     round_up(row_store_rows_in(set.store, parts, PAGE_BYTES), PAGE_MULTIPLE));
 }
 
+typedef struct {
+    row_set set;
+    examples page;
+    size_t first;
+} page_order;
+
+static dinn_status fetch(void *context) {
+    const page_order *order = context;
+    return row_set_read(order->page, order->set, order->first);
+}
+
+// A page that comes from disk is read while the one before it is visited.
 dinn_status row_set_visit_range(row_set set, row_range range, unsigned parts, page_visitor *visit,
                                 void *context) {
-    SCRATCH(memory);
+    size_t most = size_min(range.count, row_set_page_rows(set, parts)),
+           end = range.first + range.count;
+    bool ahead = most < range.count && !row_store_is_in_memory(set.store);
+    page_order next = {set, .first = range.first};
     examples page;
-    TRY(examples_take(&page, &memory, set.store, parts,
-                      size_min(range.count, row_set_page_rows(set, parts))));
-    for (size_t done = 0; done < range.count; done += page.rows) {
-        page.rows = size_min(page.rows, range.count - done);
-        TRY(row_set_read(page, set, range.first + done));
-        TRY(visit(context, page, range.first + done));
+    errand *reading;
+    SCRATCH(memory);
+    TRY(examples_take(&next.page, &memory, set.store, parts, most));
+    page = next.page;
+    if (ahead)
+        TRY(examples_take(&page, &memory, set.store, parts, most));
+    TRY(errand_open(&reading, &memory, fetch, &next));
+    while (next.first < end) {
+        size_t first = next.first;
+        TRY(ahead && first > range.first ? errand_wait(reading) : fetch(&next));
+        examples spare = page;
+        page = next.page;
+        next = (page_order){set, spare, first + page.rows};
+        next.page.rows = size_min(most, end - next.first);
+        if (ahead && next.first < end)
+            errand_start(reading);
+        TRY(visit(context, page, first));
     }
     return DINN_OK;
 }

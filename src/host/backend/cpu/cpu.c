@@ -80,7 +80,9 @@ static dinn_status cpu_open(dinn_backend *backend, int index, const dinn_backend
     cpu_state *state;
     KEEP(state, calloc(1, sizeof *state));
     backend->state = state;
-    *state = (cpu_state){{.threads = threads, .bfloat16 = variant->bfloat16}, variant->kernels};
+    *state = (cpu_state){
+        {.threads = threads, .cores = omp_get_num_procs(), .bfloat16 = variant->bfloat16},
+        variant->kernels};
     // Most of the left room is never touched, so it does without huge pages.
     KEEP(state->context.left, aligned_alloc(CACHE_LINE, (size_t)threads * CPU_LEFT_BYTES));
     KEEP(state->context.right, host_aligned((size_t)threads * CPU_RIGHT_BYTES));

@@ -9,7 +9,7 @@
 enum { CPU_LEFT_BYTES = 9 << 19, CPU_RIGHT_BYTES = 1 << 19 };
 
 typedef struct {
-    int threads;
+    int threads, cores;
     bool bfloat16; // sum float32 radii on the bfloat16 units
     char *left, *right;
 } cpu_context;

@@ -1,14 +1,21 @@
 #include <omp.h>
 
 #include "backend/cpu/cpu.h"
+#include "base/errand.h"
 #include "base/util.h"
 #include "interval/fp_mode.h"
 
 // Waking a thread and moving data to its cache must be small beside its share of the work.
 enum { CYCLES_PER_THREAD = 20000 };
 
+// A team that shares a core with a thread that reads ahead would wait for it at every barrier.
+static int team_size(const cpu_context *cpu) {
+    int busy = errands_at_work(), left = cpu->cores - busy;
+    return busy == 0 || left >= cpu->threads ? cpu->threads : left > 1 ? left : 1;
+}
+
 int cpu_threads_for(const cpu_context *cpu, size_t cycles) {
-    return (int)size_min((size_t)cpu->threads, size_max(1, cycles / CYCLES_PER_THREAD));
+    return (int)size_min((size_t)team_size(cpu), size_max(1, cycles / CYCLES_PER_THREAD));
 }
 
 static void run_share(size_t first, size_t end, cpu_task *task, const void *job, int thread) {
@@ -28,7 +35,7 @@ void cpu_run(const cpu_context *cpu, int threads, size_t count, cpu_task *task, 
         return;
     }
     fp_state state = fp_mode_set(FP_NEAREST);
-#pragma omp parallel num_threads(cpu->threads)
+#pragma omp parallel num_threads(team_size(cpu))
     {
         size_t workers = size_min((size_t)threads, (size_t)omp_get_num_threads());
         size_t member = (size_t)omp_get_thread_num();
