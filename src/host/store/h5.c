@@ -81,7 +81,7 @@ h5_file h5_open(const char *path, arena *memory) {
         h5_reject(&file, "%s", strerror(errno));
     else if (!h5_is_hdf5(path))
         h5_reject(&file, "not an HDF5 file, as dinn's models and data sets are");
-    else if ((file.id = H5Fopen(path, H5F_ACC_RDONLY, list)) < 0)
+    else if (h5_seal_is_broken(path) || (file.id = H5Fopen(path, H5F_ACC_RDONLY, list)) < 0)
         h5_reject(&file, "this HDF5 file is damaged or cut short");
     double version = h5_read_number(&file, "/", "format_version");
     if (version != FORMAT_VERSION)
@@ -112,10 +112,20 @@ h5_file h5_create(const char *path) {
     return file;
 }
 
+static void hush(void) { H5Eset_auto2(H5E_DEFAULT, NULL, NULL); }
+
+// HDF5 loses track of a damaged object, and would complain of that at exit.
+static void hush_at_exit(void) { atexit(hush); }
+
 dinn_status h5_close(h5_file *file) {
     TAKE_TURN;
     bool closed = file->id < 0 || H5Fclose(file->id) >= 0;
+    static pthread_once_t hushed = PTHREAD_ONCE_INIT;
+    if (file->status == DINN_BAD_INPUT)
+        pthread_once(&hushed, hush_at_exit);
     if (file->output) {
+        if (file->status == DINN_OK && !file->output->error)
+            h5_seal(file->output);
         h5_check_written(file, closed);
         H5FDunregister(file->output->driver);
         file->status = output_close(&file->output->out, file->status);

@@ -24,11 +24,16 @@ typedef struct h5_output {
     output out;
     int error; // errno of the first read or write that failed
     hid_t driver;
+    uint64_t heap_end; // past the last heap of texts
 } h5_output;
 
 // h5_driver.c: makes the access list write to `to`, and sets its driver, which the caller
 // unregisters.
 void h5_write_through(hid_t access_list, h5_output *to);
+
+// h5_seal.c: the first follows the closing of the file. A file with no seal has none to break.
+void h5_seal(h5_output *to);
+bool h5_seal_is_broken(const char *path);
 
 // Records that a write has failed, if one has.
 void h5_check_written(h5_file *file, bool written);
