@@ -145,3 +145,26 @@ def test_thousands_of_column_names_fit():
     dinn("prepare", "--data", "t.csv", "--target", "y", "--out", "d.h5")
     with h5py.File("d.h5") as file:
         assert list(file["features"].attrs["names"]) == names
+
+
+@pytest.mark.parametrize("lost", [1, 12, 25])
+def test_a_file_that_lacks_its_last_bytes_is_refused(pump_model, lost):
+    Path("m.h5").write_bytes(pump_model.read_bytes()[:-lost])
+    assert "cut short" in dinn("info", "m.h5", code=2).stderr
+
+
+def test_a_damaged_tolerance_is_refused(pump_model):
+    good = pump_model.read_bytes()
+    assert good.count(b"0.5%") == 1
+    Path("m.h5").write_bytes(good.replace(b"0.5%", b"0.1%"))
+    refused("predict", "m.h5", PUMP_TABLE, naming=["m.h5", "damaged"])
+
+
+@pytest.mark.parametrize("name", ["features/lower", "layers/0/weight_mid"])
+def test_absurd_sizes_are_refused(pump_model, name):
+    shutil.copy(pump_model, "m.h5")
+    dinn("prepare", PUMP_RECIPE, "--out", "d.h5")
+    with h5py.File("d.h5" if "features" in name else "m.h5", "r+") as file:
+        del file[name]
+        file.create_dataset(name, shape=(10**9, 4), dtype="f4", chunks=(100, 4))
+    refused("predict", "m.h5", "d.h5", naming=[name, "claims 4e+09 numbers"])

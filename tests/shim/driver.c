@@ -83,6 +83,8 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *retained, CUdevice device) {
+    if (device == shim_setting("DINN_SHIM_BROKEN_DEVICE", -1))
+        return CUDA_ERROR_LAUNCH_FAILED;
     context.users++;
     *retained = &context;
     return CUDA_SUCCESS;

@@ -5,10 +5,12 @@
 //
 // The environment chooses the card and its faults:
 //   DINN_SHIM_DEVICES, _ARCHITECTURE, _MULTIPROCESSORS, _MEMORY (MiB), _VERSION (the driver's)
+//   DINN_SHIM_BROKEN_DEVICE  one that gives no context
 //   DINN_SHIM_FLIP    an intrinsic, such as __fmul_rd, that rounds the other way
 //   DINN_SHIM_BLAS    a fault of blas.c, in results of at least _BLAS_ROWS x _BLAS_COLUMNS
 //   DINN_SHIM_FAIL    a driver function that fails, once it has been called DINN_SHIM_FAIL_AFTER
-//   times DINN_SHIM_REPORT  if set, counts are printed when the context is released
+//           times
+//   DINN_SHIM_REPORT  if set, counts are printed when the context is released
 #ifndef DINN_TESTS_SHIM_H
 #define DINN_TESTS_SHIM_H
 

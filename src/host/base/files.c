@@ -19,29 +19,21 @@ size_t file_mark_length(const char *bytes, size_t count) {
     return count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-static dinn_status keep_text(char **text, size_t *size, arena *memory, const char *path,
-                             const char *bytes, size_t count) {
-    TRY(file_check_text(path, bytes, count));
-    size_t mark = file_mark_length(bytes, count);
-    *size = count - mark;
-    TAKE(memory, *text, *size + 1);
-    if (*size)
-        memcpy(*text, bytes + mark, *size);
-    return DINN_OK;
-}
-
 dinn_status file_read_text(char **text, size_t *size, arena *memory, const char *path) {
-    FILE *file = fopen(path, "rb");
+    TAKE(memory, *text, LONGEST_TEXT + 2);
+    FILE *file = fopen(path, "rbe");
     if (!file)
         return BAD_INPUT("%s: %s", path, strerror(errno));
-    char *bytes = NULL;
-    size_t capacity = 0;
-    ssize_t count = getdelim(&bytes, &capacity, '\0', file);
-    dinn_status status = count < 0 && !feof(file) ? BAD_INPUT("%s: %s", path, strerror(errno))
-                                                  : keep_text(text, size, memory, path, bytes,
-                                                              count < 0 ? 0 : (size_t)count);
-    free(bytes);
+    *size = fread(*text, 1, LONGEST_TEXT + 1, file);
+    dinn_status status = ferror(file) ? BAD_INPUT("%s: %s", path, strerror(errno))
+                                      : file_check_text(path, *text, *size);
     fclose(file);
+    if (status == DINN_OK && *size > LONGEST_TEXT)
+        return BAD_INPUT("%s: too long for a recipe, at over %d MiB; a table goes after --data",
+                         path, LONGEST_TEXT >> 20);
+    size_t mark = file_mark_length(*text, *size);
+    *text += mark;
+    *size -= mark;
     return status;
 }
 

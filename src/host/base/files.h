@@ -8,7 +8,9 @@
 
 #include "base/arena.h"
 
-// The file's text without a byte-order mark, ending in a zero byte and holding no other.
+enum { LONGEST_TEXT = 1 << 20 };
+
+// A small file's text without a byte-order mark, ending in a zero byte and holding no other.
 dinn_status file_read_text(char **text, size_t *size, arena *memory, const char *path);
 
 // Fails if the bytes have a zero among them.

@@ -44,3 +44,18 @@ size_t machine_memory(void) {
     size_t fitted = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     return size_min(size_min(fitted, space.rlim_cur), control_group_limit());
 }
+
+// getrusage would also count the program that started this one.
+size_t machine_memory_used(void) {
+    static const char key[] = "VmHWM:";
+    char line[256];
+    size_t kibibytes = 0;
+    FILE *file = fopen("/proc/self/status", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) == 0)
+            kibibytes = strtoull(line + strlen(key), NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return 1024 * kibibytes;
+}

@@ -7,6 +7,9 @@
 // The least of its memory, the process's limit on address space, and its control group's limit.
 size_t machine_memory(void);
 
+// The most that the program has had resident so far.
+size_t machine_memory_used(void);
+
 static inline double mebibytes(double bytes) { return bytes / (1 << 20); }
 
 #endif

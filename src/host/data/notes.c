@@ -153,7 +153,7 @@ static dinn_status note_sentinels(const conversion *c) {
         double value = cells_sentinel(&c->cells, first);
         const char *list = "";
         size_t column = 0;
-        while (column < first && cells_sentinel(&c->cells, column) != value)
+        while (!isnan(value) && column < first && cells_sentinel(&c->cells, column) != value)
             column++;
         if (isnan(value) || column < first)
             continue;

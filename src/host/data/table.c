@@ -252,6 +252,9 @@ dinn_status table_open(table *t, arena *memory, const char *path, const data_set
         take_header(t, list.rows);
     else
         TRY(name_columns(t, memory, list));
+    if (t->columns > MOST_COLUMNS)
+        return BAD_INPUT("%s:%zu: %zu columns, and the most is %d", path, t->header_line,
+                         t->columns, MOST_COLUMNS);
     p->header_count = list.rows->count;
     TRY(take_rows(t, skip_units(t, list, settings)));
     p->first = *t;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_VALUE = 8 };
+enum { DEEPEST_VALUE = 8, DEEPEST_TEXT = 32, MOST_ALIASES = 100 };
 
 static int node_count(const yaml_document_t *yaml) {
     return (int)(yaml->nodes.top - yaml->nodes.start);
@@ -26,8 +26,35 @@ static dinn_status parse_error(const yaml_parser_t *parser, const char *name, co
                      tab ? " (indent with spaces, not tabs)" : "");
 }
 
+// Loading takes time with the square of the depth, and each alias can repeat the whole text.
+// What is no YAML is left for loading to report.
+static dinn_status check_extent(const char *name, const char *text) {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    if (!yaml_parser_initialize(&parser))
+        return OUT_OF_MEMORY();
+    yaml_parser_set_input_string(&parser, (const yaml_char_t *)text, strlen(text));
+    int depth = 0, aliases = 0;
+    size_t line = 0;
+    while (depth <= DEEPEST_TEXT && aliases <= MOST_ALIASES && yaml_parser_parse(&parser, &event) &&
+           event.type != YAML_NO_EVENT) {
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        aliases += event.type == YAML_ALIAS_EVENT;
+        line = event.start_mark.line + 1;
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    if (depth > DEEPEST_TEXT)
+        return BAD_INPUT("%s:%zu: nested more than %d deep", name, line, DEEPEST_TEXT);
+    return aliases > MOST_ALIASES
+               ? BAD_INPUT("%s:%zu: more than %d aliases", name, line, MOST_ALIASES)
+               : DINN_OK;
+}
+
 static dinn_status parse(yaml_document_t *yaml, const char *name, const char *text) {
     yaml_parser_t parser;
+    TRY(check_extent(name, text));
     if (!yaml_parser_initialize(&parser))
         return OUT_OF_MEMORY();
     yaml_parser_set_input_string(&parser, (const yaml_char_t *)text, strlen(text));

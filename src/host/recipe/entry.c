@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "interval/decimal.h"
 #include "recipe/document.h"
+#include "recipe/recipe.h"
 
 static const yaml_node_t *node_at(document *doc, int index) {
     return yaml_document_get_node(&doc->yaml, index);
@@ -82,7 +83,11 @@ size_t entry_count(entry list) {
     const yaml_node_t *node = node_at(list.doc, list.node);
     if (!node || node->type != YAML_SEQUENCE_NODE)
         return node != NULL;
-    return (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
+    size_t count = (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
+    if (count <= MOST_COLUMNS)
+        return count;
+    entry_fail(list, "has %zu items, and the most is %d", count, MOST_COLUMNS);
+    return 0;
 }
 
 entry entry_item(entry list, size_t index) {

@@ -34,6 +34,9 @@ static dinn_status read_model_section(model_settings *model, entry e, bool for_b
         return e.doc->status;
     }
     model->hidden_count = hidden.node ? entry_count(hidden) : COUNT_OF(default_hidden);
+    if (model->hidden_count > MOST_HIDDEN_LAYERS)
+        entry_fail(hidden, "has %zu layers, and the most is %d", model->hidden_count,
+                   MOST_HIDDEN_LAYERS);
     TAKE(e.doc->memory, model->hidden, model->hidden_count);
     for (size_t i = 0; i < model->hidden_count; i++)
         model->hidden[i] =

@@ -121,7 +121,7 @@ typedef struct {
     double coverage, share;
 } stage_settings;
 
-enum { MOST_DIRECTIONS = 16 };
+enum { MOST_DIRECTIONS = 16, MOST_HIDDEN_LAYERS = 1000, MOST_COLUMNS = 20000 };
 
 static inline bool takes_steps(stage_kind kind) { return kind <= STAGE_BOUNDS; }
 

@@ -1,7 +1,7 @@
 // What a run would cost, from a little of each of its parts on the real network, rows and backend.
 #include <stdlib.h>
-#include <sys/resource.h>
 
+#include "base/machine.h"
 #include "base/util.h"
 #include "train/calibrate.h"
 #include "train/checkpoint.h"
@@ -171,9 +171,7 @@ static dinn_status fill(dinn_estimate *e, training_run *run, const dinn_data *da
     e->costs[0] = (dinn_cost){"set-up", NAN, span_point(seconds_now() - start)};
     for (size_t i = 0; i <= run->recipe->stage_count; i++)
         TRY(estimate_part(e, run, i));
-    struct rusage used = {0};
-    getrusage(RUSAGE_SELF, &used);
-    e->host_bytes = 1024 * (size_t)used.ru_maxrss + saves * CHECKPOINT_BYTES * e->parameters;
+    e->host_bytes = machine_memory_used() + saves * CHECKPOINT_BYTES * e->parameters;
     return DINN_OK;
 }
 

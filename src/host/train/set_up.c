@@ -33,9 +33,6 @@ static dinn_status new_model(training_run *run, arena *scratch, const dinn_data 
     TRY(check_model_memory(run, sizes, hidden + 2));
     TRY(model_create(&run->model, sizes, hidden + 2, settings->activation, settings->leak));
     dinn_model *model = run->model;
-    model_initialise(model,
-                     isnan(settings->init_scale) ? init_scale_for(model) : settings->init_scale,
-                     random_bits(run->recipe->seed, RANDOM_WEIGHTS));
     TRY(fit_columns(&model->input, &model->memory, &data->features,
                     run->profile.parts[PART_FEATURES]));
     return fit_columns(&model->output, &model->memory, &data->targets,
@@ -130,11 +127,16 @@ dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) 
         TRY(check_warm_start(run, data));
     TRY(choose_rows(run, memory, data, run->model));
     TRY(profile_rows(&run->profile, memory, run->training));
-    if (!run->model)
+    bool is_new = !run->model;
+    if (is_new)
         TRY(new_model(run, memory, data));
     model_drop_band(run->model);
     run->model->precision = run->recipe->precision;
     run->ranges = targets_are_ranges(run, data);
     TRY(check_stage_memory(run));
+    double scale = run->recipe->model.init_scale;
+    if (is_new) // only now, as it takes long for a network that is too large
+        model_initialise(run->model, isnan(scale) ? init_scale_for(run->model) : scale,
+                         random_bits(run->recipe->seed, RANDOM_WEIGHTS));
     return start_record(run, data);
 }

@@ -8,14 +8,14 @@
 #include "train/stepper.h"
 
 // Two full batches and a short one. A recorded step takes its final form on its second replay.
-enum { STEPS = 3, EPOCHS = 2, REAL_RUNS = 2, MOST_LAYERS = 5 };
+enum { STEPS = 3, EPOCHS = 2, REAL_RUNS = 2, MOST_SIZES = 5 };
 // Each product may be 2.5% wider than the reference's, and a gradient passes through several.
 #define WIDEST_RATIO 1.1
 // Far above the rounding of a real float64 run, and far below the data's tolerance.
 #define REAL_RUN_ERROR 0x1p-40
 
 typedef struct {
-    size_t sizes[MOST_LAYERS], batch; // the sizes end at the first 0
+    size_t sizes[MOST_SIZES], batch; // the sizes end at the first 0
     stage_kind kind;
     optimizer_kind optimizer;
     activation_id activation;
@@ -136,7 +136,7 @@ static dinn_status compare_real_runs(experiment *e, const span *weights) {
 static dinn_status run_experiment(experiment *e) {
     const scenario *s = e->s;
     size_t layers = 0;
-    while (layers < MOST_LAYERS && s->sizes[layers])
+    while (layers < MOST_SIZES && s->sizes[layers])
         layers++;
     TRY(model_create(&e->model, s->sizes, layers, s->activation, DEFAULT_LEAK));
     e->model->precision = e->precision;
