@@ -152,8 +152,8 @@ void dinn_recipe_free(dinn_recipe *recipe);
 const char *dinn_recipe_data_file(const dinn_recipe *recipe);
 
 // Reads a text table or an HDF5 data set, keeping the rows that have every feature and target.
-// Rows of over 64 MiB stay on disk: a data set's in its file, which must not be written to until
-// the data is freed, and a table's in scratch files.
+// Rows of over 64 MiB stay on disk: a data set's in its file, and a table's in scratch files. Later
+// calls fail if that file has been written to.
 dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path);
 // Reads a model's columns by the rules that it stores, after any settings of "data." keys. Without
 // targets, every row is kept.

@@ -98,7 +98,14 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("fesetround(FE_DOWNWARD)", "fesetround(FE_TONEAREST)"),
         ("fesetround(FE_UPWARD)", "fesetround(FE_TONEAREST)"),
         ("fesetround(rounding)", "fesetround(FE_TONEAREST)"),
-        ("EXACT_DIGITS = 15", "EXACT_DIGITS = 17"),
+        ("SHORT_DIGITS = 15", "SHORT_DIGITS = 17"),
+        ("MOST_DIGITS = 19", "MOST_DIGITS = 20"),
+        (" - (remainder < 0)", ""),
+        ("remainder != 0", "false"),
+        ("(uint64_t)product != 0", "false"),
+        ("(wide)bits * five != dividend", "false"),
+        ("bits << (64 - spare) != 0", "false"),
+        ("(inexact & negative)", "0"),
         (" - DBL_TRUE_MIN", ""),
         (" + DBL_TRUE_MIN", ""),
     ],
@@ -124,6 +131,15 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ("solvers", "host/bounds/search.c"): [
         ("s->settled = fmax(s->settled, enough);", ";"),
         ("s->settled = fmax(s->settled, uppers[count]);", ";"),
+    ],
+    ("cli_uncertainty", "host/interval/span.c"): [
+        ("FP_UPWARD);\n    loosen_each", "FP_NEAREST);\n    loosen_each")
+    ],
+    ("team", "host/train/team.c"): [
+        (
+            "span_add(*(span *)sum, *(const span *)more)",
+            "span_point(*(double *)sum + *(double *)more)",
+        )
     ],
     ("solvers", "host/train/normal_equations.c"): [
         ("span_mul(b.centre, a.coefficients[i])", "span_point(0)"),

@@ -1,6 +1,8 @@
 """Tables of many pages, whose last rows may overturn what the first ones showed."""
 
 import datetime
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +74,17 @@ def test_too_many_columns_are_refused():
         ",".join(f"x{i}" for i in range(20_000)) + ",y\n" + "1," * 20_000 + "1"
     )
     refused("prepare", "--data", "t.csv", *Y, naming=["20001 columns", "20000"])
+
+
+def test_a_pipe_gets_one_whole_file_though_reading_starts_over():
+    data, _ = prepare(table("x,late,y", lambda i: f"{i},{i if i > ROWS / 2 else ''},1"), *Y)
+    os.mkfifo("pipe")
+    with open("piped.h5", "wb") as file, subprocess.Popen(["cat", "pipe"], stdout=file):
+        dinn("prepare", "--data", "t.csv", *Y, "--out", "pipe", timeout=60)
+    assert same_arrays(arrays("piped.h5"), data)
+
+
+def test_the_first_page_is_not_taken_for_the_whole():
+    text = table("sample,x,y\n,m,", lambda i: f"{i % 100_000},{'' if 9 < i < 90_000 else i},1")
+    _, log = prepare(text, *Y, "--tolerance", "sample=0.5")
+    assert feature_names() == ["sample", "x"] and "seems to hold units" in log

@@ -108,6 +108,19 @@ def test_predictions_keep_their_rows_across_pages(large):
     assert np.max(column(rows, "t0_upper") - column(rows, "t0_lower")) < 0.05
 
 
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_file_that_changes_is_refused_unless_it_was_replaced(large, in_place):
+    train(large)
+    command = [PROGRAM, "predict", "m.h5", write_data("d.h5"), "--method", "box"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.readline()  # it now waits for room in the pipe
+        Path("d.h5" if in_place else "new.h5").write_bytes(b"")
+        if not in_place:
+            Path("new.h5").replace("d.h5")
+        log = run.communicate(timeout=60)[1]
+    assert (run.returncode, b"written to while it was in use" in log) == (2 * in_place, in_place)
+
+
 def test_a_model_of_very_many_rows_calibrates_only_on_those_it_knows_are_new():
     train(write_data("first.h5", 400_000, 2), "--set", "data.split.by=none")
     assert len(arrays("m.h5")["fingerprints"]) == 2**18

@@ -65,16 +65,15 @@ static dinn_status cannot_write(dinn_status status, const char *path) {
 }
 
 dinn_status output_blame(const output *o) {
-    return o->device ? file_blame_scratch() : cannot_write(DINN_FAILED, o->path);
+    return o->is_scratch ? file_blame_scratch() : cannot_write(DINN_FAILED, o->path);
 }
 
 static dinn_status open_in_place(output *o, bool seeks) {
-    FILE *device = o->path ? fopen(o->path, "wbe") : stdout;
-    if (!device)
-        return cannot_write(DINN_BAD_INPUT, o->path);
-    *(seeks ? &o->device : &o->file) = device;
-    dinn_status status = seeks ? file_open_scratch(&o->file) : DINN_OK;
-    return status == DINN_OK ? status : output_close(o, status);
+    o->is_scratch = seeks;
+    if (seeks)
+        return file_open_scratch(&o->file);
+    o->file = o->path ? fopen(o->path, "wbe") : stdout;
+    return o->file ? DINN_OK : cannot_write(DINN_BAD_INPUT, o->path);
 }
 
 // A link is followed, not replaced.
@@ -118,36 +117,29 @@ dinn_status output_open(output *o, const char *path, bool seeks) {
                                     : open_beside(o, old.st_mode ? &old : NULL);
 }
 
-static dinn_status commit(output *o) {
+static dinn_status copy_to_device(const output *o) {
+    char block[BUFSIZ];
+    output device = {.path = o->path};
+    TRY(open_in_place(&device, false));
+    rewind(o->file);
+    for (size_t count; !ferror(device.file) && (count = fread(block, 1, sizeof block, o->file));)
+        fwrite(block, 1, count, device.file);
+    return output_close(&device, ferror(o->file) ? output_blame(o) : DINN_OK);
+}
+
+static dinn_status commit(const output *o) {
     if (fflush(o->file) != 0 || ferror(o->file))
         return output_blame(o);
     if (*o->temporary && (fsync(fileno(o->file)) != 0 || rename(o->temporary, o->target) != 0))
         return output_blame(o);
-    if (!o->device)
-        return DINN_OK;
-    char block[BUFSIZ];
-    size_t count;
-    rewind(o->file);
-    while ((count = fread(block, 1, sizeof block, o->file)) && !ferror(o->device))
-        fwrite(block, 1, count, o->device);
-    if (ferror(o->file))
-        return output_blame(o);
-    return fflush(o->device) != 0 || ferror(o->device) ? cannot_write(DINN_FAILED, o->path)
-                                                       : DINN_OK;
-}
-
-static void release(output *o) {
-    FILE *files[] = {o->file, o->device};
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (files[i] && files[i] != stdout)
-            fclose(files[i]);
-    }
+    return o->is_scratch ? copy_to_device(o) : DINN_OK;
 }
 
 dinn_status output_close(output *o, dinn_status status) {
     if (status == DINN_OK)
         status = commit(o);
-    release(o);
+    if (o->file != stdout)
+        fclose(o->file);
     if (status != DINN_OK && *o->temporary)
         unlink(o->temporary);
     return status;

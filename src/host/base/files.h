@@ -26,8 +26,8 @@ dinn_status file_blame_scratch(void);
 // A file that is being written. It is a temporary one beside `path` until it is whole, but a device
 // or pipe is written in place. A NULL path is standard output.
 typedef struct {
-    FILE *file;   // a failure to write needs no status: the stream remembers it
-    FILE *device; // where `file` goes in the end, if that is a scratch file
+    FILE *file;      // a failure to write needs no status: the stream remembers it
+    bool is_scratch; // and is then copied to the device in the end
     const char *path;
     char target[PATH_MAX], temporary[PATH_MAX + 32];
 } output;

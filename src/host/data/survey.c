@@ -68,7 +68,8 @@ bool survey_is_doubtful(const survey *s) {
     bool doubtful = misfit[DATES_UNKNOWN].line && !misfit[DATES_DAY_FIRST].line &&
                     !misfit[DATES_MONTH_FIRST].line;
     for (const kind_evidence *e = s->columns; e < s->columns + s->t->columns; e++)
-        doubtful = doubtful ||
-                   (e->name && *e->name && (e->is_categorical || (!e->has_number && !e->times)));
+        doubtful =
+            doubtful || (e->name && *e->name &&
+                         (e->is_categorical || !e->miscounts || (!e->has_number && !e->times)));
     return doubtful && !s->is_complete;
 }

@@ -7,7 +7,7 @@
 #include "base/errand.h"
 #include "base/spelling.h"
 #include "base/util.h"
-#include "data/cells.h"
+#include "data/categories.h"
 #include "data/layout.h"
 
 enum { ROWS_THAT_DOUBT_THE_HEADER = 8 };
@@ -26,9 +26,10 @@ typedef struct table_pager {
     table first;
     text_page first_page, at_hand, ahead;
     errand *reading;
-    size_t header_count;   // of the cells in the header, or in the first row
-    record first_row;      // only its counts and line
-    unsigned totals_seen;  // a bit for each word such as "total" that a row has begun with
+    size_t header_count; // of the cells in the header, or in the first row
+    record first_row;    // only its counts and line
+    arena total_words;
+    label_set totals_seen; // the words such as "total" that rows have begun with
     noted_cell last_total; // the last row's first cell, if it is the first with its word
 } pager;
 
@@ -60,26 +61,32 @@ static bool is_unit(const char *text) {
     return !failure && (!cells_could_be_number(text) || strncmp(text, "1/", 2) == 0);
 }
 
-// Words alone, some of them above the numbers of the `last` row.
+static bool has_numbers(const record *first, const record *last, size_t column) {
+    while (first <= last && !(column < first->used && cells_is_number(first->cells[column])))
+        first++;
+    return first <= last;
+}
+
+// Words alone, some of them above numbers, which go on to the `last` row.
 static bool holds_units(const record *row, const record *last, const data_settings *settings) {
-    size_t above_numbers = 0;
+    bool above_numbers = false;
     for (size_t c = 0; c < row->used; c++) {
         if (!is_unit(row->cells[c]))
             return false;
-        above_numbers += !cells_is_missing_word(settings, row->cells[c]) && c < last->used &&
-                         cells_is_number(last->cells[c]);
+        above_numbers = above_numbers || (!cells_is_missing_word(settings, row->cells[c]) &&
+                                          has_numbers(row + 1, last, c));
     }
-    return above_numbers > 0 && row->count > 1;
+    return above_numbers && row->count > 1;
 }
 
-static unsigned total_word(const char *text) {
+static bool is_total_word(const char *text) {
     static const char *const total_words[] = {"total", "totals", "grand total",
                                               "sum",   "mean",   "average"};
     for (size_t i = 0; (unsigned char)*text > '9' && i < COUNT_OF(total_words); i++) {
         if (names_alike(text, total_words[i]))
-            return 1U << i;
+            return true;
     }
-    return 0;
+    return false;
 }
 
 static dinn_status check_end(const table *t) {
@@ -129,12 +136,13 @@ static dinn_status take_rows(table *t, record_list list) {
         }
         p->first_row = p->first_row.line ? p->first_row : *row;
         TRY(check_length(t, row));
-        unsigned word = total_word(row->cells[0]);
         t->records[t->rows++] = *row;
+        size_t seen = p->totals_seen.count, number = 0;
+        if (is_total_word(table_cell(t, t->rows - 1, 0)))
+            TRY(categories_number(&number, &p->totals_seen, &p->total_words, t, t->rows - 1, 0));
         p->last_total.line = 0;
-        if (word & ~p->totals_seen)
+        if (p->totals_seen.count > seen)
             p->last_total = table_note(t, t->rows - 1, 0);
-        p->totals_seen |= word;
     }
     return t->is_last ? check_end(t) : DINN_OK;
 }
@@ -203,6 +211,7 @@ static void close_pager(void *context) {
     arena_free(&p->first_page.memory);
     arena_free(&p->at_hand.memory);
     arena_free(&p->ahead.memory);
+    arena_free(&p->total_words);
 }
 
 static bool is_comment(const record *row) {

@@ -71,13 +71,12 @@ dinn_status units_find(unit_list *units, arena *memory, row_set rows, uint64_t s
     return DINN_OK;
 }
 
-// A group is unknown only if its file has been written to since.
 size_t unit_of(const unit_list *units, examples page, size_t first, size_t row) {
     if (!units->groups)
         return first + row;
     const unit_group *found = bsearch(&(unit_group){key_of(units, page, row)}, units->groups,
                                       units->count, sizeof *found, by_key);
-    return found ? (size_t)(found - units->groups) : 0;
+    return (size_t)(found - units->groups);
 }
 
 typedef struct {

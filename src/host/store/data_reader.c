@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     h5_file file;
     pthread_mutex_t in_use;
+    h5_stamp opened;
     stored_part parts[PART_ASSUMED];
     size_t rows, most_rows; // in the file; that are read at once
     double *ends[2];
@@ -75,7 +76,11 @@ static dinn_status read_rows(examples into, void *source, size_t first) {
             read_intervals((span *)into.parts[p] + done * r->parts[p].count, r, p, first + done,
                            size_min(r->most_rows, into.rows - done));
     }
-    dinn_status status = r->file.status;
+    // What has been cut off reads as zeros, which pass every check.
+    h5_stamp now = h5_stamp_of(&r->file);
+    dinn_status status = memcmp(&now, &r->opened, sizeof now) == 0
+                             ? r->file.status
+                             : BAD_INPUT("%s: it was written to while it was in use", r->file.path);
     pthread_mutex_unlock(&r->in_use);
     return status;
 }
@@ -179,6 +184,7 @@ dinn_status data_from_file(intake *in, bool may_stay) {
     TAKE(&data->memory, r, 1);
     *r = (data_reader){h5_open(data->path, &data->memory), PTHREAD_MUTEX_INITIALIZER};
     TRY(arena_defer(&data->memory, close_reader, r));
+    r->opened = h5_stamp_of(&r->file);
     TRY(open_parts(r, data, in->request));
     TRY(DATA_NOTE(data, "%s: %zu rows", data->path, r->rows));
     if (settings->rule_count || settings->limit_count)

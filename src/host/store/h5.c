@@ -77,6 +77,7 @@ h5_file h5_open(const char *path, arena *memory) {
     TAKE_TURN;
     h5_file file = {H5I_INVALID_HID, path, memory};
     HANDLE list = access_list();
+    H5Pset_fapl_sec2(list); // whatever the environment asks for: its handle is a descriptor
     if (access(path, R_OK) != 0)
         h5_reject(&file, "%s", strerror(errno));
     else if (!h5_is_hdf5(path))
@@ -134,6 +135,16 @@ dinn_status h5_close(h5_file *file) {
     file->id = H5I_INVALID_HID;
     file->output = NULL;
     return file->status;
+}
+
+h5_stamp h5_stamp_of(const h5_file *file) {
+    TAKE_TURN;
+    void *descriptor;
+    struct stat about;
+    if (H5Fget_vfd_handle(file->id, H5P_DEFAULT, &descriptor) < 0 ||
+        fstat(*(int *)descriptor, &about) != 0)
+        return (h5_stamp){-1};
+    return (h5_stamp){about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
 }
 
 h5_name h5_member(const char *group, const char *name) {

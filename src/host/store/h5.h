@@ -42,6 +42,13 @@ bool h5_is_hdf5(const char *path);
 h5_file h5_open(const char *path, arena *memory);
 h5_file h5_create(const char *path);
 dinn_status h5_close(h5_file *file);
+// The size and time of an open file, which differ once it has been written to. Unlike its contents,
+// they stay when another file takes its name.
+typedef struct {
+    int64_t size, seconds, nanoseconds;
+} h5_stamp;
+
+h5_stamp h5_stamp_of(const h5_file *file);
 // Records a fault of the file, unless one is recorded already.
 PRINTF_LIKE(2) void h5_reject(h5_file *file, const char *format, ...);
 

@@ -70,7 +70,7 @@ static herr_t write_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t
     if (size > 4 && memcmp(bytes, "GCOL", 4) == 0 && at + size > f->to->heap_end)
         f->to->heap_end = at + size;
     f->written = at + size > f->written ? at + size : f->written;
-    if (f->written >= f->handed_on + WRITE_BEHIND && !f->to->out.device) {
+    if (f->written >= f->handed_on + WRITE_BEHIND && !f->to->out.is_scratch) {
         sync_file_range(descriptor, (off_t)f->handed_on, WRITE_BEHIND, SYNC_FILE_RANGE_WRITE);
         f->handed_on += WRITE_BEHIND;
     }

@@ -55,17 +55,19 @@ static dinn_status carry_own(carrier *c, keeper *k, size_t stages) {
     return c->file->status;
 }
 
-// The stepper's state comes first and whatever has failed, since the other ranks take part in that.
+// A text comes early, so that the file's seal has few bytes to cover. The stepper's state is
+// carried whatever has failed, since the other ranks take part in that.
 static dinn_status fill(h5_file *file, const training_run *run, carry_function *carry,
                         void *state) {
     dinn_model shown = *run->model;
     carrier c = {file, true, shown.parameters};
     const char *writer;
+    carry_own(&c, run->keeper, run->recipe->stage_count);
+    h5_write_texts(file, group, "origin", H5_SCALAR, &run->keeper->origin);
     if (carry)
         carry(&c, state);
-    TRY(carry_own(&c, run->keeper, run->recipe->stage_count));
+    TRY(file->status);
     KEEP(writer, describe_writer(file->memory, run));
-    h5_write_texts(file, group, "origin", H5_SCALAR, &run->keeper->origin);
     h5_write_texts(file, group, "written_by", H5_SCALAR, &writer);
     shown.parameters = c.parameters;
     shown.band.shape = NULL; // it is not fitted yet

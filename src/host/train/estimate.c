@@ -17,7 +17,7 @@
 #define SETTLE_DOUBT 2.0
 // A checkpoint takes the parameters and one more tensor through the host, each as two float64
 // planes.
-enum { FIRST_ROWS = 64, ROW_GROWTH = 4, CHECKPOINT_BYTES = 32 };
+enum { FIRST_ROWS = 128, ROW_GROWTH = 4, CHECKPOINT_BYTES = 32 };
 
 // Does a part of the run with this many rows.
 typedef dinn_status rehearsal(const training_run *run, size_t index, size_t rows);
