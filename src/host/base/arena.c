@@ -12,15 +12,24 @@ struct arena_block {
     max_align_t items[];
 };
 
-void *arena_take(arena *memory, size_t count, size_t size) {
+static void *add_block(arena *memory, size_t count, size_t size, bool zeroed) {
     if (count > PTRDIFF_MAX / 2 / size)
         return NULL;
-    struct arena_block *block = calloc(1, sizeof *block + count * size);
+    size_t bytes = sizeof(struct arena_block) + count * size;
+    struct arena_block *block = zeroed ? calloc(1, bytes) : malloc(bytes);
     if (!block)
         return NULL;
-    block->previous = memory->last;
+    *block = (struct arena_block){memory->last};
     memory->last = block;
     return block->items;
+}
+
+void *arena_take(arena *memory, size_t count, size_t size) {
+    return add_block(memory, count, size, true);
+}
+
+void *arena_reserve(arena *memory, size_t count, size_t size) {
+    return add_block(memory, count, size, false);
 }
 
 char *arena_print(arena *memory, const char *format, ...) {

@@ -10,6 +10,8 @@ typedef struct {
 
 // Zeroed memory for `count` items, or NULL.
 void *arena_take(arena *memory, size_t count, size_t size);
+// The same, but not zeroed.
+void *arena_reserve(arena *memory, size_t count, size_t size);
 PRINTF_LIKE(2) char *arena_print(arena *memory, const char *format, ...);
 // Replaces `text` with a copy that has one more line.
 PRINTF_LIKE(3)
@@ -29,5 +31,7 @@ void arena_free(arena *memory);
             return OUT_OF_MEMORY();                                                                \
     } while (0)
 #define TAKE(memory, pointer, count) KEEP(pointer, arena_take(memory, count, sizeof *(pointer)))
+#define RESERVE(memory, pointer, count)                                                            \
+    KEEP(pointer, arena_reserve(memory, count, sizeof *(pointer)))
 
 #endif

@@ -1,6 +1,5 @@
 #include "base/dates.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
@@ -9,9 +8,10 @@ const char *const date_order_names[] = {"auto", "day-first", "month-first", NULL
 // Three runs of up to four digits, with - / or . between them.
 static bool read_fields(int values[3], int digits[3], const char *text) {
     for (int i = 0; i < 3; i++) {
-        if (i > 0 && (!*text || !strchr("-/.", *text++)))
+        if (i > 0 && *text != '-' && *text != '/' && *text != '.')
             return false;
-        for (values[i] = digits[i] = 0; isdigit((unsigned char)*text) && digits[i] < 4; digits[i]++)
+        text += i > 0;
+        for (values[i] = digits[i] = 0; '0' <= *text && *text <= '9' && digits[i] < 4; digits[i]++)
             values[i] = 10 * values[i] + (*text++ - '0');
     }
     return *text == '\0' || *text == ' ' || *text == 'T';

@@ -12,6 +12,8 @@ static int by_text(const void *a, const void *b) {
 const char *categories_label(char spelling[DECIMAL_TEXT_SIZE], const table *t, size_t row,
                              size_t column) {
     const char *text = table_cell(t, row, column);
+    if (*text > '9')
+        return text;
     size_t whole = strspn(text, "-0123456789");
     bool zeros = whole > 0 && whole < DECIMAL_TEXT_SIZE && text[whole] == '.' && text[whole + 1] &&
                  !text[whole + 1 + strspn(text + whole + 1, "0")];

@@ -36,7 +36,7 @@ bool cells_could_be_number(const char *text) {
 }
 
 bool cells_is_missing_word(const data_settings *settings, const char *text) {
-    for (size_t i = 0; i < COUNT_OF(missing_words); i++) {
+    for (size_t i = 0; (*text < '0' || *text > '9') && i < COUNT_OF(missing_words); i++) {
         if ((*text | 32) == (*missing_words[i] | 32) && strcasecmp(text, missing_words[i]) == 0)
             return true;
     }

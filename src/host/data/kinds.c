@@ -59,7 +59,9 @@ static void count_texts(kind_evidence *e, const table *t, size_t column,
         e->empty += !*text;
         if (cells_is_missing_word(settings, text))
             continue;
-        if ((may_be_dates || !cells_is_number(text)) && is_date_or_time(text))
+        if (!strpbrk(text, "0123456789"))
+            e->words++;
+        else if ((may_be_dates || !cells_is_number(text)) && is_date_or_time(text))
             e->times++;
         else if (cells_could_be_number(text))
             e->has_number = true;

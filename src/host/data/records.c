@@ -1,6 +1,7 @@
 #include "data/records.h"
 
 #include <csv.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "data/text_file.h"
@@ -21,12 +22,13 @@ static void on_cell(void *text, size_t length, void *context) {
         memcpy(r->text, text, length);
         r->row->used = r->row->count;
     }
+    r->text[length] = '\0';
     r->text += length + 1;
 }
 
 static void on_row(int terminator, void *context) {
     reader *r = context;
-    r->row[1].cells = r->row->cells + r->row->count;
+    r->row[1] = (record){r->row->cells + r->row->count};
     r->row++;
 }
 
@@ -62,7 +64,9 @@ static dinn_status parse(reader *r, struct csv_parser *parser, const char *text,
     const char *blanks = r->from.separator == '\t' ? " " : " \t";
     for (size_t line = r->from.first_line, length; text < end; line++, text += length) {
         length = line_length(text);
-        bool blank = r->row->line == 0 && strchr("\r\n", text[strspn(text, blanks)]);
+        r->list.lines++;
+        bool blank = r->row->line == 0 && (unsigned char)*text <= ' ' &&
+                     strchr("\r\n", text[strspn(text, blanks)]);
         r->row->line = r->row->line ? r->row->line : line;
         if (blank) {
             on_cell(NULL, 0, r);
@@ -77,20 +81,24 @@ static dinn_status parse(reader *r, struct csv_parser *parser, const char *text,
 }
 
 dinn_status records_read(record_list *list, arena *memory, record_source from) {
-    const char *text = from.text, *end = text;
-    size_t lines = 0, cells = 0;
-    for (; *end && from.first_line + lines <= from.last_line; lines++)
-        end += line_length(end);
+    const char *text = from.text;
+    const char *end = from.last_line == SIZE_MAX
+                          ? text + strlen(text)
+                          : line_start(text, from.last_line + 2 - from.first_line);
     char separator = (char)(from.separator == BLANKS ? '\t' : from.separator);
     size_t size = (size_t)(end - text);
-#pragma omp simd reduction(+ : cells)
-    for (size_t i = 0; i < size; i++)
-        cells += (text[i] == separator) | (text[i] == from.separator);
+    unsigned most_rows = 1, separators = 0; // a page is far smaller than these can count
+#pragma omp simd reduction(+ : most_rows, separators)
+    for (size_t i = 0; i < size; i++) {
+        most_rows += (text[i] == '\n') | (text[i] == '\r');
+        separators += (text[i] == separator) | (text[i] == from.separator);
+    }
     reader r = {from};
-    TAKE(memory, r.list.rows, lines + 1);
-    TAKE(memory, r.list.rows->cells, cells + lines);
-    TAKE(memory, r.text, size + 1);
-    TAKE(memory, r.line, from.separator == BLANKS ? size : 0);
+    RESERVE(memory, r.list.rows, (size_t)most_rows + 1);
+    r.list.rows[0] = (record){0};
+    RESERVE(memory, r.list.rows->cells, (size_t)separators + most_rows);
+    RESERVE(memory, r.text, size + 1);
+    RESERVE(memory, r.line, from.separator == BLANKS ? size : 0);
     r.row = r.list.rows;
 
     struct csv_parser parser;
@@ -99,6 +107,6 @@ dinn_status records_read(record_list *list, arena *memory, record_source from) {
     csv_set_delim(&parser, (unsigned char)separator);
     dinn_status status = parse(&r, &parser, text, end);
     csv_free(&parser);
-    *list = (record_list){(size_t)(r.row - r.list.rows), r.list.rows, lines};
+    *list = (record_list){(size_t)(r.row - r.list.rows), r.list.rows, r.list.lines};
     return status;
 }

@@ -112,9 +112,10 @@ static dinn_status name_columns(table *t, arena *memory, record_list list) {
 }
 
 // NumPy writes its header as a comment.
-static void take_header(table *t, record *header) {
+static void take_header(table *t, record_list list) {
+    record *header = list.rows;
     if (t->separator == BLANKS && header->used > 1 && strcmp(header->cells[0], "#") == 0 &&
-        header[1].count < header->count)
+        (list.count == 1 || header[1].count < header->count))
         *header = (record){header->cells + 1, header->count - 1, header->used - 1, header->line};
     if (strncmp(header->cells[0], "# ", 2) == 0 && strncmp(header->cells[0], "# of ", 5) != 0)
         header->cells[0] += 2;
@@ -258,7 +259,7 @@ dinn_status table_open(table *t, arena *memory, const char *path, const data_set
                          t->has_header ? " from the line in data.header on" : "");
     t->header_line = list.rows->line;
     if (t->has_header)
-        take_header(t, list.rows);
+        take_header(t, list);
     else
         TRY(name_columns(t, memory, list));
     if (t->columns > MOST_COLUMNS)

@@ -58,7 +58,8 @@ static dinn_status read_text(char **text, bool *whole, arena *memory, const text
                              size_t offset, size_t size) {
     *whole = size >= file->bytes.size - offset;
     size = size_min(size, file->bytes.size - offset);
-    TAKE(memory, *text, size + 1);
+    RESERVE(memory, *text, size + 1);
+    (*text)[size] = '\0';
     TRY(spool_read(*text, &file->bytes, offset, size));
     return file_check_text(file->path, *text, size);
 }

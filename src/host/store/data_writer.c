@@ -70,6 +70,7 @@ static dinn_status begin(void *context, dinn_data *data) {
     end_file(w, DINN_FAILED);
     w->file = h5_create(w->path);
     w->capacity = CHUNKS_IN_A_BATCH * rows;
+    h5_shape vector = H5_VECTOR(w->capacity <= CHUNK_NUMBERS ? w->capacity : rows);
     for (size_t p = 0; p < PART_GROUPS; p++) {
         w->columns[p] = sets[p]->count;
         for (size_t end = 0; end < 2; end++)
@@ -79,11 +80,9 @@ static dinn_status begin(void *context, dinn_data *data) {
     }
     for (size_t p = PART_GROUPS; p < PART_ASSUMED; p++) {
         if (data->store.bytes[p])
-            TRY(add_plane(w, 2 * p, part_paths[p], H5T_IEEE_F64LE,
-                          H5_VECTOR(size_min(w->capacity, CHUNK_NUMBERS))));
+            TRY(add_plane(w, 2 * p, part_paths[p], H5T_IEEE_F64LE, vector));
     }
-    TRY(add_plane(w, SOURCE_ROW, "/source_row", H5T_STD_I64LE,
-                  H5_VECTOR(size_min(w->capacity, CHUNK_NUMBERS))));
+    TRY(add_plane(w, SOURCE_ROW, "/source_row", H5T_STD_I64LE, vector));
     return errand_open(&w->writing, &w->memory, write_batch, w);
 }
 

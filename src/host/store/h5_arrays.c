@@ -41,7 +41,10 @@ static h5_array create(h5_file *file, const char *name, hid_t type, h5_shape sha
     H5Pset_obj_track_times(creation, false);
     H5Pset_chunk(creation, shape.rank, (hsize_t[]){chunk.rows, chunk.columns});
     H5Pset_fletcher32(creation);
-    array.id = H5Dcreate2(file->id, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    // Chunks are written whole, so each can go out while the processor still has it at hand.
+    HANDLE uncached = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(uncached, 0, 0, H5D_CHUNK_CACHE_W0_DEFAULT);
+    array.id = H5Dcreate2(file->id, name, type, space, H5P_DEFAULT, creation, uncached);
     h5_check_written(file, array.id >= 0);
     return array;
 }
