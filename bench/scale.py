@@ -72,7 +72,8 @@ def tables(folder: Path, python: str | None) -> None:
         "2 decimals, a time and a label": ("{:.2f}".format, True),
     }
     table = folder / "table.csv"
-    timing = "import pandas, sys, time; t = time.time(); pandas.read_csv(sys.argv[1]); print(time.time() - t)"
+    timing = "import pandas, sys, timeit; "
+    timing += "print(timeit.timeit(lambda: pandas.read_csv(sys.argv[1]), number=1))"
     print("| Cells | MB | `prepare`, MB/s | `pandas.read_csv`, MB/s |")
     for name, (spell, dated) in kinds.items():
         write_table(table, 1, spell, dated)
@@ -179,10 +180,8 @@ def ranks(folder: Path) -> None:
         ("64,64", "kind: enclose, batch: 64, epochs: 500"),
     ]:
         (one, whole_one), (two, whole_two) = (train(count, hidden, stage) for count in (1, 2))
-        print(
-            f"| {hidden} | {stage} | {one:.3g} | {two:.3g} | {one / two:.2f} | {whole_one / whole_two:.2f} |",
-            flush=True,
-        )
+        figures = f"{one:.3g} | {two:.3g} | {one / two:.2f} | {whole_one / whole_two:.2f}"
+        print(f"| {hidden} | {stage} | {figures} |", flush=True)
 
 
 def main() -> None:

@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     post *shared;
     dinn_team team;
-    dinn_precision precision;
     size_t count;
     span terms[MOST_COUNT], on_device[MOST_COUNT], on_host[MOST_COUNT];
+    dinn_precision precision;
     int told;
     bool mismatched, any;
     dinn_status status;
@@ -94,7 +94,8 @@ static void sums_are_outward_and_the_same_in_every_rank(void **state) {
         pthread_t threads[MOST_RANKS];
         pthread_barrier_init(&shared.barrier, NULL, (unsigned)size);
         for (member *m = members; m < members + size; m++) {
-            *m = (member){&shared, {(int)(m - members), size, exchange, m}, precision, count};
+            *m = (member){
+                &shared, {(int)(m - members), size, exchange, m}, count, .precision = precision};
             for (size_t at = 0; at < count; at++)
                 m->terms[at] = span_point(
                     narrowed(ldexp(draw_between(-1, 1), (int)draw_below(30)), precision));

@@ -8,10 +8,10 @@ import h5py
 import numpy as np
 import pytest
 from helpers import (
-    calibration_rows,
     DATA,
     ROOT,
     arrays,
+    calibration_rows,
     column,
     dinn,
     evaluate,

@@ -14,29 +14,28 @@ static dinn_status write_out(spool *s, const void *bytes, size_t count) {
     return DINN_OK;
 }
 
-static dinn_status make_room(spool *s, size_t size) {
-    if (size > s->most_in_memory) {
-        TRY(file_open_scratch(&s->file));
-        TRY(write_out(s, s->bytes, s->size));
-        free(s->bytes);
-        s->bytes = NULL;
-    } else if (size > s->capacity) {
+static dinn_status add_to_memory(spool *s, const void *bytes, size_t count) {
+    if (!s->bytes || s->size + count > s->capacity) {
         char *larger;
-        size_t capacity = size_min(2 * size, s->most_in_memory);
+        size_t capacity = size_min(2 * (s->size + count), s->most_in_memory);
         KEEP(larger, realloc(s->bytes, capacity));
         s->bytes = larger;
         s->capacity = capacity;
     }
+    memcpy(s->bytes + s->size, bytes, count);
     return DINN_OK;
 }
 
 dinn_status spool_add(spool *s, const void *bytes, size_t count) {
-    if (!s->file)
-        TRY(make_room(s, s->size + count));
-    if (s->file)
-        TRY(write_out(s, bytes, count));
-    else if (count)
-        memcpy(s->bytes + s->size, bytes, count);
+    if (count == 0)
+        return DINN_OK;
+    if (!s->file && s->size + count > s->most_in_memory) {
+        TRY(file_open_scratch(&s->file));
+        TRY(write_out(s, s->bytes, s->size));
+        free(s->bytes);
+        s->bytes = NULL;
+    }
+    TRY(s->file ? write_out(s, bytes, count) : add_to_memory(s, bytes, count));
     s->size += count;
     return DINN_OK;
 }

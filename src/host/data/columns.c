@@ -245,8 +245,9 @@ static dinn_status plan_date_and_group(const planner *p) {
         TRY(require(&p->plan->group, p, settings->group));
     if (settings->date.text && request->for_training)
         return require(&p->plan->date, p, settings->date);
-    return p->found->date != NO_COLUMN ? find(&p->plan->date, p, settings->date.text, NO_END)
-                                       : DINN_OK;
+    return settings->date.text && p->found->date != NO_COLUMN
+               ? find(&p->plan->date, p, settings->date.text, NO_END)
+               : DINN_OK;
 }
 
 dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found) {

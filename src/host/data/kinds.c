@@ -59,11 +59,10 @@ static void count_texts(kind_evidence *e, const table *t, size_t column,
         e->empty += !*text;
         if (cells_is_missing_word(settings, text))
             continue;
-        if (!strpbrk(text, "0123456789"))
-            e->words++;
-        else if ((may_be_dates || !cells_is_number(text)) && is_date_or_time(text))
+        bool has_digit = strpbrk(text, "0123456789");
+        if (has_digit && (may_be_dates || !cells_is_number(text)) && is_date_or_time(text))
             e->times++;
-        else if (cells_could_be_number(text))
+        else if (has_digit && cells_could_be_number(text))
             e->has_number = true;
         else
             e->words++;

@@ -120,7 +120,7 @@ dinn_status row_set_read(examples into, row_set set, size_t first) {
     if (into.rows == 0 || !parts_of(into))
         return DINN_OK;
     size_t row = locate(set, first), end = locate(set, first + into.rows - 1) + 1, done = 0;
-    if (end - row == into.rows)
+    if (!set.members || end - row == into.rows)
         return row_store_read(into, store, row);
     SCRATCH(memory);
     examples read;

@@ -18,7 +18,7 @@ typedef struct {
 
 h5_turn h5_begin_turn(void);
 void h5_end_turn(const h5_turn *turn);
-#define TAKE_TURN __attribute__((cleanup(h5_end_turn))) h5_turn turn = h5_begin_turn()
+#define TAKE_TURN __attribute__((cleanup(h5_end_turn), unused)) h5_turn turn = h5_begin_turn()
 
 typedef struct h5_output {
     output out;

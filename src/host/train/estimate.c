@@ -171,7 +171,7 @@ static dinn_status fill(dinn_estimate *e, training_run *run, const dinn_data *da
     e->costs[0] = (dinn_cost){"set-up", NAN, span_point(seconds_now() - start)};
     for (size_t i = 0; i <= run->recipe->stage_count; i++)
         TRY(estimate_part(e, run, i));
-    e->host_bytes = machine_memory_used() + saves * CHECKPOINT_BYTES * e->parameters;
+    e->host_bytes = machine_memory_used() + (saves ? CHECKPOINT_BYTES * e->parameters : 0);
     return DINN_OK;
 }
 

@@ -311,6 +311,7 @@ static bool plan_trials(tuner *t) {
 stage_work work_of_stage(const training_run *run, size_t index) {
     tuner t = {run, index, .settings = settings_before_tuning(run, index)};
     const stage_settings *s = &t.settings;
+    size_t most_decays = COUNT_OF(decays) - FIRST_DECAY + 1, levels = COUNT_OF(width_weights) + 1;
     bool tries = s->kind == STAGE_BOUNDS && plan_trials(&t), doubles = tries && t.steps;
     double epochs = (double)epochs_for(&t, s, run->training.count),
            steps = epochs * (double)divide_up(run->training.count, s->batch);
@@ -320,13 +321,11 @@ stage_work work_of_stage(const training_run *run, size_t index) {
                    : isnan(s->l2) ? 3
                                   : doubles; // trials of the decay and the length, in base runs
     span early = {first + 2 * doubles,
-                  (tries && isnan(s->l2) ? COUNT_OF(decays) - FIRST_DECAY + 1 : first) +
-                      (2 * longest - 2)};
+                  (tries && isnan(s->l2) ? (double)most_decays : first) + (2 * longest - 2)};
     double for_width = tries && isnan(s->width_weight)
                            ? fold * (double)size_min(t.fold_count, FOLDS_FOR_WIDTH)
                            : 0;
-    double later = steps + for_width * log2(COUNT_OF(width_weights) + 1),
-           trial = fold * (double)t.fold_count;
+    double later = steps + for_width * log2((double)levels), trial = fold * (double)t.fold_count;
     return (stage_work){
         {early.lower * trial + for_width, early.upper * trial + for_width * longest},
         {later, later * longest},
