@@ -169,8 +169,15 @@ static dinn_status fill(dinn_estimate *e, training_run *run, const dinn_data *da
     *e = (dinn_estimate){run->model->parameter_count, run->training.count,
                          !row_store_is_in_memory(&data->store), .count = 1};
     e->costs[0] = (dinn_cost){"set-up", NAN, span_point(seconds_now() - start)};
-    for (size_t i = 0; i <= run->recipe->stage_count; i++)
+    bool has_radii = false;
+    for (size_t i = 0; i < run->recipe->stage_count; i++) {
+        stage_kind kind = run->recipe->stages[i].kind;
+        has_radii = has_radii || kind == STAGE_ENCLOSE || kind == STAGE_SETTLE;
         TRY(estimate_part(e, run, i));
+    }
+    if (has_radii) // the summary then also bounds their part of the width
+        run->model->parameters[2 * e->parameters - 1] = 1;
+    TRY(estimate_part(e, run, run->recipe->stage_count));
     e->host_bytes = machine_memory_used() + (saves ? CHECKPOINT_BYTES * e->parameters : 0);
     return DINN_OK;
 }
