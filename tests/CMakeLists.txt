@@ -85,6 +85,7 @@ endforeach()
 # The longest start first, also in a new build folder.
 set_tests_properties(cli_cuda PROPERTIES COST 40)
 set_tests_properties(cli_stages cli_validate PROPERTIES COST 30)
+set_tests_properties(cli_streaming cli_ranks PROPERTIES COST 20)
 set_tests_properties(cli_paper PROPERTIES RUN_SERIAL ON TIMEOUT 3600)
 
 if(DINN_HAS_OPENCL)
