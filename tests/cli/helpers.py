@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("DINN", str(ROOT / "build/dinn"))
 PUMP_RECIPE, PUMP_TABLE = ROOT / "tests/cli/pump-enclose.yaml", ROOT / "datasets/pump.csv"
+SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
 PAPER_RECIPE = ROOT / "datasets/air-quality-paper.yaml"
 DATA = Path(os.environ.get("DINN_TEST_DATA", ROOT.parent / "shared/data"))
 AIR_QUALITY = DATA / "air-quality/AirQualityUCI.csv"
@@ -165,8 +166,9 @@ def leave_checkpoint(path, steps, *arguments):
     Path("saves").rmdir()
 
 
-def check_move_between_backends(*backends):
-    """An enclose stage that moves at each checkpoint still holds a real run's weights."""
+def start_real_run(batch, *options):
+    """Leaves start.h5, a real run from it in real.h5, and an enclose stage with these options in
+    whole.h5. Gives the settings of that stage."""
     # Far from the optimum, the weights move by much more than their radii.
     dinn(
         "train",
@@ -175,23 +177,18 @@ def check_move_between_backends(*backends):
         "--out",
         "start.h5",
     )
-    stage = "optimizer: momentum, epochs: 4, batch: 64, rate: 1e-5, clip: 1, l1: 0, l2: 0"
+    stage = f"optimizer: momentum, epochs: 4, batch: {batch}, rate: 1e-5, clip: 1, l1: 0, l2: 0"
+    point, enclose = (
+        settings("model={from: start.h5}", f"stages=[{{kind: {kind}, {stage}}}]")
+        for kind in ("point", "enclose")
+    )
+    dinn("train", PUMP_RECIPE, *point, "--precision", "float64", "--out", "real.h5")
+    dinn("train", PUMP_RECIPE, *enclose, *options, "--out", "whole.h5")
+    return enclose
 
-    def recipe(kind):
-        return [
-            PUMP_RECIPE,
-            *settings("model={from: start.h5}", f"stages=[{{kind: {kind}, {stage}}}]"),
-        ]
 
-    dinn("train", *recipe("point"), "--precision", "float64", "--out", "real.h5")
-    dinn("train", *recipe("enclose"), "--backend", "reference", "--out", "whole.h5")
-    # Of the 36 steps, the first backend takes 20, and any in the middle 10.
-    for backend, steps in zip(backends[:-1], (20, 10), strict=False):
-        leave_checkpoint("m.h5.checkpoint", steps, *recipe("enclose"), "--backend", backend)
-    log = dinn(
-        "train", *recipe("enclose"), "--backend", backends[-1], "--resume", "--out", "m.h5"
-    ).stderr
-    assert "the guarantees hold, but the bits may not" in log
+def check_holds_real_run():
+    """m.h5 holds the weights of that real run, and is about as wide as whole.h5."""
     moved, real, whole, start = (
         arrays(f"{name}.h5", "layers") for name in ("m", "real", "whole", "start")
     )
@@ -202,6 +199,17 @@ def check_move_between_backends(*backends):
         left_the_start += np.sum(np.abs(moved[name] - start[name]) > moved[radius])
         assert 0.95 < moved[radius].sum() / whole[radius].sum() < 1.05
     assert left_the_start > 100
+
+
+def check_move_between_backends(*backends):
+    """An enclose stage that moves at each checkpoint still holds a real run's weights."""
+    recipe = [PUMP_RECIPE, *start_real_run(64, "--backend", "reference")]
+    # Of the 36 steps, the first backend takes 20, and any in the middle 10.
+    for backend, steps in zip(backends[:-1], (20, 10), strict=False):
+        leave_checkpoint("m.h5.checkpoint", steps, *recipe, "--backend", backend)
+    log = dinn("train", *recipe, "--backend", backends[-1], "--resume", "--out", "m.h5").stderr
+    assert "the guarantees hold, but the bits may not" in log
+    check_holds_real_run()
     with h5py.File("m.h5") as file:
         assert [name.split()[0] for name in file.attrs["backend"].split(", ")] == list(backends)
         return file.attrs["basis"]

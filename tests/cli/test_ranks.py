@@ -12,7 +12,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import PROGRAM, PUMP_RECIPE, PUMP_TABLE, arrays, dinn, settings
+from helpers import (
+    PROGRAM,
+    PUMP_RECIPE,
+    PUMP_TABLE,
+    arrays,
+    check_holds_real_run,
+    dinn,
+    settings,
+    start_real_run,
+)
 
 pytestmark = pytest.mark.skipif(
     not Path(PROGRAM).with_name("libdinn-mpi.so").exists(), reason="not built with MPI"
@@ -59,25 +68,12 @@ def same_files():
 @pytest.mark.parametrize(("ranks", "batch"), [(2, 64), (3, 79)])
 def test_a_team_encloses_the_run_of_one_process(ranks, batch):
     """With a batch of 79, the last two of the 555 rows are a batch, of which a rank has none."""
-    dinn(*command(*settings("stages.0.epochs=5", "stages.1.epochs=0"), out="start.h5")[1:])
-    stage = f"optimizer: momentum, epochs: 4, batch: {batch}, rate: 1e-5, clip: 1, l1: 0, l2: 0"
-    point, enclose = (
-        settings("model={from: start.h5}", f"stages=[{{kind: {kind}, {stage}}}]")
-        for kind in ("point", "enclose")
-    )
-    dinn(*command(*point, "--precision", "float64", out="real.h5")[1:])
-    dinn(*command(*enclose, out="alone.h5")[1:])
+    enclose = start_real_run(batch)
     log = train(ranks, *enclose, "--validate-every", "7", "--metrics", "log.jsonl")
     assert log.count("ran all 4 epochs") == 1 and f"{ranks} ranks" in log
     assert len(Path("log.jsonl").read_text().splitlines()) == 5
-    team, real, alone, start = (arrays(f"{name}.h5") for name in ("m", "real", "alone", "start"))
-    moved = 0
-    for name in (name for name in team if name.endswith("_mid")):
-        radius = name.replace("_mid", "_rad")
-        assert np.all(np.abs(team[name] - real[name]) <= team[radius])
-        moved += np.sum(np.abs(team[name] - start[name]) > team[radius])
-        assert 0.95 < team[radius].sum() / alone[radius].sum() < 1.05
-    assert moved > 100
+    check_holds_real_run()
+    team, alone = arrays("m.h5"), arrays("whole.h5")
     for name in ("loss_lower", "loss_upper", "mse_lower", "mse_upper"):
         assert team[f"history/{name}"][-1] == pytest.approx(alone[f"history/{name}"][-1], rel=0.01)
 

@@ -6,7 +6,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from helpers import PROGRAM, PUMP_RECIPE, PUMP_TABLE, dinn, refused, settings
+from helpers import PUMP_RECIPE, PUMP_TABLE, SANITIZED, dinn, refused, settings
 
 
 def test_a_dry_run_estimates_and_writes_nothing():
@@ -60,9 +60,7 @@ def test_absurd_recipes(text, naming):
     refused("train", "r.yaml", "--data", PUMP_TABLE, "--target", "flow_l_min", naming=naming)
 
 
-@pytest.mark.skipif(
-    b"__asan_init" in Path(PROGRAM).read_bytes(), reason="the sanitizer maps terabytes"
-)
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer maps terabytes")
 def test_a_stage_that_would_not_fit_is_refused_at_once():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))

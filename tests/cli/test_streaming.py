@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from helpers import (
     PROGRAM,
+    SANITIZED,
     arrays,
     calibration_rows,
     column,
@@ -141,9 +142,7 @@ def peak_memory(*arguments):
     return int(Path("peak").read_text()) / 1024
 
 
-@pytest.mark.skipif(
-    b"__asan_init" in Path(PROGRAM).read_bytes(), reason="the sanitizer keeps freed memory"
-)
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps freed memory")
 def test_memory_does_not_grow_with_the_rows():
     draw = np.random.default_rng(0)
     header = ",".join(f"x{i}" for i in range(FEATURES)) + ",y\n"

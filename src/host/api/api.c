@@ -4,6 +4,7 @@
 
 #include "api/scope.h"
 #include "base/files.h"
+#include "base/util.h"
 #include "bounds/predict.h"
 #include "store/store.h"
 #include "train/train.h"
@@ -43,10 +44,6 @@ dinn_status dinn_data_prepare(char **summary, const dinn_recipe *recipe, const c
     LIBRARY_SCOPE;
     data_request request = training_request(recipe);
     return data_prepare(summary, path, &request, out);
-}
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 // The recipe that a model stores, with the order that its training dates turned out to have.
@@ -98,7 +95,7 @@ dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const 
 
 dinn_status dinn_data_hold(dinn_data *data) {
     LIBRARY_SCOPE;
-    return row_store_hold(&data->store);
+    return data_hold(data);
 }
 
 dinn_status dinn_model_load(dinn_model **model, const char *path) {

@@ -2,7 +2,9 @@
 #ifndef DINN_BASE_UTIL_H
 #define DINN_BASE_UTIL_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <time.h>
 
 enum { CACHE_LINE = 64 };
@@ -15,6 +17,10 @@ static inline size_t round_up(size_t a, size_t b) { return divide_up(a, b) * b; 
 // The length of equal pieces of at most `most`.
 static inline size_t piece_length(size_t total, size_t most) {
     return total <= most ? total : divide_up(total, divide_up(total, most));
+}
+
+static inline bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static inline int compare_doubles(const void *a, const void *b) {

@@ -1,8 +1,8 @@
 // Predicting a data set page by page, and what that comes to.
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/backend.h"
+#include "base/util.h"
 #include "bounds/predict.h"
 #include "data/score.h"
 
@@ -19,18 +19,13 @@ typedef struct {
     dinn_widths *widths; // sums, by target
     double *width_counts;
     score_sums *scores; // by set of rows, then as in dinn_totals; or NULL
-    size_t scored[DINN_ROW_SETS];
     row_marks held_out; // NULL unless the model was trained on this data
 } totaller;
 
-static bool begins_with(const char *text, const char *word) {
-    return strncmp(text, word, strlen(word)) == 0;
-}
-
 static void add_widths(totaller *t, const dinn_prediction *p, size_t row) {
     const char *status = p->status[row];
-    t->store->shown.bounded += !begins_with(status, "missing") && !begins_with(status, "unbounded");
-    t->store->shown.outside += begins_with(status, "outside");
+    t->store->shown.bounded += !starts_with(status, "missing") && !starts_with(status, "unbounded");
+    t->store->shown.outside += starts_with(status, "outside");
     for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++) {
         if (!isfinite(span_width(p->bounds[at])))
             continue;
@@ -44,7 +39,6 @@ static void add_widths(totaller *t, const dinn_prediction *p, size_t row) {
 static void add_scores(totaller *t, dinn_rows set, const dinn_prediction *p, examples page,
                        size_t row) {
     score_sums *sums = t->scores + set * (p->targets + 1);
-    t->scored[set]++;
     for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++) {
         scored found = {p->mid[at], p->bounds[at], p->parameter_width[at],
                         p->band ? p->band[at] : (span){0}, p->band_rate};
@@ -104,7 +98,7 @@ static dinn_status take_means(totaller *t) {
         for (size_t i = 0; i < targets; i++)
             score_merge(&sums[targets], &sums[i]);
         for (size_t i = 0; i <= targets; i++)
-            scores[i] = score_means(&sums[i], t->scored[set]);
+            scores[i] = score_means(&sums[i], sums[0].count);
         shown->scores[set] = scores;
     }
     return DINN_OK;
@@ -121,7 +115,7 @@ static dinn_status add_up(totaller *t, const dinn_recipe *recipe) {
     TAKE(&scratch, t->width_counts, targets);
     if (recipe)
         TAKE(&scratch, t->scores, DINN_ROW_SETS * (targets + 1));
-    if (recipe && strtoull(model->record.data_digest, NULL, 16) == t->data->digest)
+    if (recipe && model_trained_on(model, t->data->digest))
         TRY(data_split(&t->held_out, &scratch, t->data, recipe->data.split, recipe->seed));
     TRY(row_set_visit(t->data->rows, WITH_VALUES | 1 << PART_ASSUMED, add_page, t));
     return take_means(t);

@@ -19,8 +19,7 @@ static dinn_status begin(void *context, dinn_data *data) {
     spool_clear(&c->usable);
     *c = (collector){data, {SIZE_MAX}};
     data->too_large = NULL;
-    if (!data->store.read)
-        row_store_clear(&data->store);
+    row_store_clear(&data->store);
     return DINN_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "data/data.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "base/util.h"
@@ -14,6 +15,29 @@ void dinn_data_free(dinn_data *data) {
 }
 
 const char *dinn_data_summary(const dinn_data *data) { return data->summary; }
+
+typedef struct {
+    row_store held;
+    size_t bytes; // of all rows
+} holder;
+
+static dinn_status hold_page(void *context, examples page, size_t first) {
+    holder *h = context;
+    return row_store_add(&h->held, page, h->bytes);
+}
+
+dinn_status data_hold(dinn_data *data) {
+    row_store *store = &data->store;
+    holder h = {.bytes = store->rows * row_store_bytes(store, WITH_EVERYTHING)};
+    if (row_store_is_in_memory(store))
+        return DINN_OK;
+    memcpy(h.held.bytes, store->bytes, sizeof h.held.bytes);
+    dinn_status status = row_set_visit(row_set_all(store), WITH_EVERYTHING, hold_page, &h);
+    row_store_clear(status == DINN_OK ? store : &h.held);
+    if (status == DINN_OK)
+        *store = h.held;
+    return status;
+}
 
 size_t data_first_missing(const dinn_data *data, examples page, size_t row) {
     size_t inputs = data->features.count, outputs = data->targets.count;

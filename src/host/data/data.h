@@ -38,6 +38,8 @@ size_t data_first_missing(const dinn_data *data, examples page, size_t row);
 const char *data_lack(const dinn_data *data, size_t column);
 #define DATA_NOTE(data, ...) arena_add_line(&(data)->memory, &(data)->summary, __VA_ARGS__)
 
+// Brings all rows into memory.
+dinn_status data_hold(dinn_data *data);
 // Marks those of data->rows that are held out.
 dinn_status data_split(row_marks *held_out, arena *memory, const dinn_data *data,
                        split_settings split, uint64_t seed);

@@ -5,8 +5,6 @@
 
 #include "base/util.h"
 
-enum { COPIED_BYTES = 1 << 20 };
-
 size_t row_store_bytes(const row_store *store, unsigned parts) {
     size_t bytes = 0;
     for (int p = 0; p < PART_COUNT; p++)
@@ -65,31 +63,6 @@ dinn_status row_store_read(examples into, const row_store *store, size_t first) 
                            into.rows * store->bytes[p]));
     }
     return DINN_OK;
-}
-
-static dinn_status copy_rows(row_store *to, const row_store *from) {
-    SCRATCH(memory);
-    examples page;
-    TRY(examples_take(&page, &memory, from, WITH_EVERYTHING,
-                      row_store_rows_in(from, WITH_EVERYTHING, COPIED_BYTES)));
-    while (to->rows < from->rows) {
-        page.rows = size_min(page.rows, from->rows - to->rows);
-        TRY(row_store_read(page, from, to->rows));
-        TRY(row_store_add(to, page, from->rows * row_store_bytes(from, WITH_EVERYTHING)));
-    }
-    return DINN_OK;
-}
-
-dinn_status row_store_hold(row_store *store) {
-    if (row_store_is_in_memory(store))
-        return DINN_OK;
-    row_store held = {0};
-    memcpy(held.bytes, store->bytes, sizeof held.bytes);
-    dinn_status status = copy_rows(&held, store);
-    row_store_clear(status == DINN_OK ? store : &held);
-    if (status == DINN_OK)
-        *store = held;
-    return status;
 }
 
 void row_store_clear(row_store *store) {

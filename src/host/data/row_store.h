@@ -66,8 +66,6 @@ void examples_copy(examples to, examples from, const row_store *like);
 dinn_status row_store_add(row_store *store, examples page, size_t most_in_memory);
 // Any number of threads may read at once.
 dinn_status row_store_read(examples into, const row_store *store, size_t first);
-// Brings all rows into memory.
-dinn_status row_store_hold(row_store *store);
 // Leaves it with no rows.
 void row_store_clear(row_store *store);
 

@@ -86,6 +86,10 @@ void model_drop_band(dinn_model *model) {
     model->band = (model_band){0};
 }
 
+bool model_trained_on(const dinn_model *model, uint64_t data_digest) {
+    return strtoull(model->record.data_digest, NULL, 16) == data_digest;
+}
+
 dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows) {
     training_record *r = &model->record;
     if (!r->calibration_mask) {

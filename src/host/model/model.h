@@ -92,6 +92,7 @@ dinn_status model_take_layers(dinn_model *model, const dinn_model *from);
 // Allocates the band's arrays, as zeros.
 dinn_status model_take_band(dinn_model *model);
 void model_drop_band(dinn_model *model);
+bool model_trained_on(const dinn_model *model, uint64_t data_digest);
 // A row is counted among the usable ones of the data that the model was trained on. Until rows are
 // marked, the record has no mask.
 dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows);

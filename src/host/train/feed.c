@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct feed_reader {
     feed f;
-    epoch_plan plans[2]; // for the order, and for the errand
+    epoch_plan plan; // the errand's if the feed streams, and otherwise the order's
     size_t *order;
     examples held;
     window_id wanted;
@@ -52,19 +52,19 @@ const size_t *feed_order(const feed *f, window_id w) {
     random_permutation(r->order, count, random_bits(f->stream, w.epoch) + w.index);
     if (f->streams || has_one_window(f))
         return r->order;
-    plan_epoch(&r->plans[0], f, w.epoch);
+    plan_epoch(&r->plan, f, w.epoch);
     for (size_t i = 0; i < count; i++)
-        r->order[i] = run_at(&r->plans[0], f, w.index * f->window_rows + r->order[i]).first;
+        r->order[i] = run_at(&r->plan, f, w.index * f->window_rows + r->order[i]).first;
     return r->order;
 }
 
 static dinn_status read_window(void *context) {
     feed_reader *r = context;
     const feed *f = &r->f;
-    plan_epoch(&r->plans[1], f, r->wanted.epoch);
+    plan_epoch(&r->plan, f, r->wanted.epoch);
     r->held.rows = feed_window_rows(f, r->wanted);
     for (size_t done = 0, count; done < r->held.rows; done += count) {
-        row_range run = run_at(&r->plans[1], f, r->wanted.index * f->window_rows + done);
+        row_range run = run_at(&r->plan, f, r->wanted.index * f->window_rows + done);
         count = size_min(run.count, r->held.rows - done);
         TRY(row_set_read(examples_slice(r->held, f->rows.store, done, count), f->rows, run.first));
     }
@@ -102,11 +102,9 @@ dinn_status feed_open(feed *f, arena *memory, row_set rows, size_t batch, uint64
     feed_reader *r = f->reader;
     r->f = *f;
     TAKE(memory, r->order, size_min(f->window_rows, rows.count));
-    for (size_t i = 0; i < COUNT_OF(r->plans); i++) {
-        size_t run_rows = divide_up(most, RUNS_IN_A_WINDOW);
-        r->plans[i] = (epoch_plan){SIZE_MAX, run_rows, rows.count / run_rows};
-        TAKE(memory, r->plans[i].runs, r->plans[i].whole_runs + 1);
-    }
+    size_t run_rows = divide_up(most, RUNS_IN_A_WINDOW);
+    r->plan = (epoch_plan){SIZE_MAX, run_rows, rows.count / run_rows};
+    TAKE(memory, r->plan.runs, r->plan.whole_runs + 1);
     if (!f->streams)
         return DINN_OK;
     TRY(examples_take(&r->held, memory, rows.store, WITH_VALUES, f->window_rows));

@@ -1,6 +1,5 @@
 #include "train/rows.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -94,7 +93,7 @@ static dinn_status mark_seen_units(void *context, examples page, size_t first) {
 // not know its rows has seen all of the very data that it was trained on.
 static dinn_status find_seen_rows(row_set *seen, arena *memory, const dinn_model *earlier,
                                   const dinn_data *data, familiarity least) {
-    bool same = earlier && strtoull(earlier->record.data_digest, NULL, 16) == data->digest;
+    bool same = earlier && model_trained_on(earlier, data->digest);
     *seen = same ? data->rows : (row_set){&data->store};
     if (!earlier || earlier->record.fingerprint_count == 0)
         return DINN_OK;
