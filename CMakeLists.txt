@@ -52,6 +52,9 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 find_library(CSV_LIBRARY csv REQUIRED)
+# Only their headers: OpenBLAS is loaded when a Gaussian process needs it.
+pkg_check_modules(OPENBLAS REQUIRED openblas)
+find_path(LAPACK_HEADERS lapack.h HINTS ${OPENBLAS_INCLUDE_DIRS} REQUIRED)
 
 if(DINN_BUNDLE)
   # CMake's own switch for a static HDF5 would still bring in curl and OpenSSL.
@@ -64,12 +67,13 @@ if(DINN_BUNDLE)
   add_link_options(-Wl,--disable-new-dtags,--gc-sections)
 endif()
 
-set(folders api audit bounds data model recipe store train validate)
+set(folders api audit bounds data model process recipe report store study train validate)
 list(TRANSFORM folders REPLACE "(.+)" "src/host/\\1/*.c")
 file(GLOB library_sources CONFIGURE_DEPENDS ${folders})
 add_library(libdinn STATIC ${library_sources})
 set_target_properties(libdinn PROPERTIES OUTPUT_NAME dinn)
-target_include_directories(libdinn SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
+target_include_directories(libdinn SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIRS}
+                                                ${LAPACK_HEADERS})
 target_link_libraries(libdinn PUBLIC dinn_engine ${HDF5_C_LIBRARIES} PkgConfig::YAML
                                      PkgConfig::JANSSON ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 

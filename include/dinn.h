@@ -325,6 +325,9 @@ typedef struct {
     size_t limit_count;
     const char *const *limits;
     const char *const *verdicts; // rows x limits: "holds", "fails" or "unknown"
+    // At the inputs' midpoints, of a dropout network's samples or of a Gaussian process's next
+    // observation. NULL for a plain network.
+    const double *mean, *deviation;
 } dinn_prediction;
 
 // Keeps every row's results in memory.
@@ -341,6 +344,8 @@ typedef enum {
     DINN_ROW_SETS
 } dinn_rows;
 
+#define DINN_NORMAL_RATE 0.9
+
 // Means over rows and targets, in the targets' units.
 typedef struct {
     size_t rows; // 0 if the subset is empty; the rest is then 0 too
@@ -352,7 +357,11 @@ typedef struct {
     bool interval_targets;
     double endpoint_rmse, overlap; // the second is the width in common over the width of both
     // 0 with no band. The interval score is its width, plus 2 / (1 - rate) times any miss.
+    bool has_band;
     double band_coverage, mean_band_width, interval_score;
+    // 0 for a plain network. The last two are those of a normal interval at DINN_NORMAL_RATE.
+    bool has_moments;
+    double mean_mse, mean_sd, normal_coverage, normal_score;
 } dinn_score;
 
 // Means over the rows whose enclosure of a target is bounded, or 0 if there are none.
@@ -383,6 +392,57 @@ dinn_status dinn_predict_to(dinn_totals **totals, const char *path, dinn_backend
 dinn_status dinn_evaluate(dinn_totals **totals, dinn_backend *backend, const dinn_model *model,
                           const dinn_data *data, const dinn_predict_options *options);
 void dinn_totals_free(dinn_totals *totals);
+// The scores as a JSON object, which the caller frees with free().
+dinn_status dinn_totals_describe(char **json, const dinn_totals *totals);
+
+// ---- Comparing models ----
+
+// Zeroed options are the defaults. docs/comparing.md describes the JSON that these functions give,
+// which the caller frees with free().
+typedef struct {
+    dinn_method method;
+    size_t first_row,
+        last_row; // the data rows to draw, from 1; 0 for the first 200 that are scored
+    // Predictions are made on this backend, if it is not NULL. On the processor, folds may run side
+    // by side on copies of both.
+    dinn_backend *scoring;
+    void (*remark)(const char *line, void *context); // called by one thread at a time
+    void *context;
+} dinn_study_options;
+
+// Trains the recipe once for each fold, with no sight of that fold's rows, and scores it on them.
+// The result is also written to `out`, unless that is NULL. With DINN_BLEW_UP, some folds did, and
+// there is still a result.
+dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *backend,
+                                const dinn_recipe *recipe, const dinn_data *data,
+                                const dinn_study_options *options);
+
+typedef struct {
+    const char *out;    // the best recipe goes here, once every trial has a result
+    const char *folder; // holds a file for each trial; those that are there are not run again
+    size_t part,
+        parts; // runs only the trials whose number is `part` modulo `parts`; 0 parts is all
+} dinn_search_options;
+
+// Cross-validates random draws from the recipe's ranges. With DINN_BLEW_UP no trial ended well, and
+// there is still a result.
+dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_backend *backend,
+                        const dinn_recipe *recipe, const dinn_data *data,
+                        const dinn_study_options *options);
+
+typedef struct {
+    const char *out;          // the page
+    const char *figures;      // a folder that also gets each figure as a file; or NULL
+    const char *const *files; // models, results of cross-validation, and at most one table or data
+                              // set to score the models on
+    size_t file_count;
+    const char *const *settings; // of how that is read, as for dinn_data_read_for
+    size_t setting_count;
+} dinn_report_options;
+
+// Writes one HTML page that needs no other file.
+dinn_status dinn_report(const dinn_report_options *what, dinn_backend *backend,
+                        const dinn_study_options *options);
 
 #ifdef __cplusplus
 }

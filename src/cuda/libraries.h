@@ -5,7 +5,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 
-#include "gpu/library.h"
+#include "base/library.h"
 
 // The headers turn most of these names into those of their current versions.
 #define DRIVER_FUNCTIONS(F)                                                                        \

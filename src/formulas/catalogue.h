@@ -61,6 +61,7 @@
     X(ADAM, adam_rule, 3, 4, K_COUNT, RIGOROUS)                                                    \
     X(I_ADAM, i_adam_rule, 3, 4, K_COUNT, RIGOROUS)                                                \
     X(PLAIN_ADD, plain_add_map, 1, 2, 0, PLAIN)                                                    \
+    X(PLAIN_MUL, plain_mul_map, 1, 2, 0, PLAIN)                                                    \
     X(PLAIN_ABS, abs_map, 1, 1, 0, PLAIN)                                                          \
     X(PLAIN_ADD_SIGNED, plain_add_signed_map, 1, 3, 0, PLAIN)                                      \
     X(PLAIN_PINBALL, plain_pinball_map, 2, 2, 2, PLAIN)                                            \

@@ -32,6 +32,7 @@ DEFINE_MAP(radius_map, interval_radius(in[0]))
 DEFINE_MAP(width_map, interval_width(in[0]))
 DEFINE_MAP(beta_map, interval_beta(in[0]))
 DEFINE_MAP(plain_add_map, interval_point(in[0].lo + in[1].lo))
+DEFINE_MAP(plain_mul_map, interval_point(in[0].lo *in[1].lo))
 DEFINE_MAP(loosen_map, interval_loosen(in[0], k[0].hi, k[1].hi))
 
 // Forward maps z to a. Backward maps (dL/da, z, a) to dL/dz.

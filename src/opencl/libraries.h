@@ -7,7 +7,7 @@
 #include <CL/cl_ext.h>
 #include <clblast_c.h>
 
-#include "gpu/library.h"
+#include "base/library.h"
 
 #define LOADER_FUNCTIONS(F)                                                                        \
     F(clGetPlatformIDs)                                                                            \

@@ -1,6 +1,6 @@
 // Interval arithmetic on arrays in the caller's memory.
-#include "api/scope.h"
 #include "backend/pool.h"
+#include "interval/scope.h"
 #include "interval/span.h"
 
 static const map_id maps[] = {

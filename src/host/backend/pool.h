@@ -40,7 +40,7 @@ void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends);
 dinn_status pool_write(tensor_pool *pool, tensor to, const dinn_interval *from);
 dinn_status pool_read(tensor_pool *pool, dinn_interval *to, tensor from);
 
-// The same for a real row and numbers that are exact in its precision, with no arithmetic.
+// The same for a real row and plain numbers, which are only rounded to its precision.
 dinn_status pool_write_numbers(tensor_pool *pool, tensor to, const double *from);
 dinn_status pool_read_numbers(tensor_pool *pool, double *to, tensor from);
 

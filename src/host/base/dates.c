@@ -66,3 +66,5 @@ bool date_read(date *result, const char *text, date_order order) {
 
 // 1 January 1970 was a Thursday. The large multiple of 7 keeps the dividend positive.
 long date_week(date d) { return (d.day + 3 + 7000000) / 7; }
+
+long date_monday(date d) { return 7 * date_week(d) - 3 - 7000000; }

@@ -18,5 +18,6 @@ bool date_read(date *result, const char *text, date_order order);
 
 // Weeks begin on Mondays.
 long date_week(date d);
+long date_monday(date d);
 
 #endif

@@ -156,3 +156,10 @@ dinn_status output_check(const char *path) {
     output_close(&o, DINN_FAILED);
     return DINN_OK;
 }
+
+dinn_status folder_make(const char *path) {
+    struct stat about;
+    bool there = mkdir(path, 0777) == 0 ||
+                 (errno == EEXIST && stat(path, &about) == 0 && S_ISDIR(about.st_mode));
+    return there ? DINN_OK : BAD_INPUT("%s: cannot make this folder: %s", path, strerror(errno));
+}

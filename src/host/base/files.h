@@ -40,4 +40,7 @@ dinn_status output_close(output *o, dinn_status status);
 // Fails if a file could not be begun at `path`, and changes nothing.
 dinn_status output_check(const char *path);
 
+// Does nothing if it is there already.
+dinn_status folder_make(const char *path);
+
 #endif

@@ -13,7 +13,10 @@ enum {
     RANDOM_BENCH,
     RANDOM_CALIBRATION,
     RANDOM_FOLDS,
-    RANDOM_BAND
+    RANDOM_BAND,
+    RANDOM_DROPOUT,
+    RANDOM_CV,
+    RANDOM_SEARCH
 };
 
 // SplitMix64's increment, and its finaliser, which is a bijection on 64 bits.

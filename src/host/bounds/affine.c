@@ -104,10 +104,10 @@ dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const 
     return DINN_OK;
 }
 
-dinn_status linear_bounds_take(linear_bounds *out, const affine *f) {
-    TAKE(&f->pool->host, out->range, f->capacity);
-    TAKE(&f->pool->host, out->constant, f->capacity);
-    TAKE(&f->pool->host, out->slopes, f->capacity * f->net->model->input.count);
+dinn_status linear_bounds_take(linear_bounds *out, arena *memory, size_t boxes, size_t inputs) {
+    TAKE(memory, out->range, boxes);
+    TAKE(memory, out->constant, boxes);
+    TAKE(memory, out->slopes, boxes * inputs);
     return DINN_OK;
 }
 

@@ -48,8 +48,7 @@ dinn_status affine_forward(affine *f, const span *boxes, size_t rows);
 dinn_status affine_backward(linear_bounds out, affine *f, const objective *objectives,
                             size_t stride);
 
-// Room for the results of a pass.
-dinn_status linear_bounds_take(linear_bounds *out, const affine *f);
+dinn_status linear_bounds_take(linear_bounds *out, arena *memory, size_t boxes, size_t inputs);
 // The multiplications that a box takes, counted as if of real numbers.
 size_t affine_work(const affine *f);
 

@@ -3,7 +3,9 @@
 #include "bounds/band.h"
 
 static dinn_status take_unknown(double **values, arena *memory, size_t numbers) {
-    TAKE(memory, *values, numbers);
+    *values = NULL;
+    if (numbers)
+        TAKE(memory, *values, numbers);
     for (size_t i = 0; i < numbers; i++)
         (*values)[i] = NAN;
     return DINN_OK;
@@ -11,19 +13,28 @@ static dinn_status take_unknown(double **values, arena *memory, size_t numbers) 
 
 dinn_status forecast_take(forecast *f, arena *memory, const predictor *p, size_t rows) {
     size_t count = rows * p->model->output.count;
-    double *numbers[6] = {0};
-    const size_t sizes[] = {1,
-                            1,
-                            p->options.explain ? p->model->input.count : 0,
-                            2,
-                            p->model->band.shape ? 2 : 0,
-                            p->options.attained ? 2 : 0};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        if (sizes[i])
-            TRY(take_unknown(&numbers[i], memory, count * sizes[i]));
+    bool spreads = kind_of_model(p->model) != MODEL_NETWORK;
+    *f = (forecast){0};
+    const struct {
+        double **values;
+        size_t each;
+    } arrays[] = {{&f->mid, 1},
+                  {&f->parameter_width, 1},
+                  {&f->shares, p->options.explain ? p->model->input.count : 0},
+                  {&f->mean, spreads},
+                  {&f->deviation, spreads}};
+    const struct {
+        span **values;
+        bool wanted;
+    } pairs[] = {
+        {&f->bounds, true}, {&f->band, p->model->band.shape}, {&f->attained, p->options.attained}};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        TRY(take_unknown(arrays[i].values, memory, count * arrays[i].each));
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        double *ends;
+        TRY(take_unknown(&ends, memory, 2 * count * pairs[i].wanted));
+        *pairs[i].values = (span *)ends;
     }
-    *f = (forecast){numbers[0],         numbers[1],         numbers[2],
-                    (span *)numbers[3], (span *)numbers[4], (span *)numbers[5]};
     return DINN_OK;
 }
 
@@ -50,15 +61,25 @@ dinn_status forecast_fill(forecast f, const predictor *p, const span *features, 
     TRY(midpoint_outputs(f.mid, p, features, rows));
     TRY(enclose_rows((enclosures){f.bounds, f.attained, f.shares}, p, features, rows));
     TRY(parameter_widths(f.parameter_width, p, features, rows));
+    if (f.mean)
+        TRY(output_moments(f.mean, f.deviation, p, features, rows));
     for (size_t at = 0; at < rows * targets; at++) {
         double width = span_width(f.bounds[at]);
         // The exact value is inside the bound, so clamping only undoes rounding.
         bool has_middle =
             !isnan(f.mid[at]) && are_bounded(features + at / targets * inputs, inputs);
         f.mid[at] = has_middle ? span_clamp(f.mid[at], f.bounds[at]) : NAN;
+        if (f.mean && (!has_middle || !isfinite(f.mean[at] + f.deviation[at])))
+            f.mean[at] = f.deviation[at] = NAN;
         f.parameter_width[at] = fmin(f.parameter_width[at], width);
         if (f.shares)
             share_out(f.shares + at * inputs, inputs, width, f.parameter_width[at]);
     }
     return f.band ? band_predict(f.band, p, features, f.mid, rows) : DINN_OK;
+}
+
+scored forecast_scored(forecast f, const dinn_model *model, size_t at) {
+    return (scored){
+        f.mid[at],        f.bounds[at], f.parameter_width[at],   f.band ? f.band[at] : (span){0},
+        model->band.rate, f.mean,       f.mean ? f.mean[at] : 0, f.mean ? f.deviation[at] : 0};
 }

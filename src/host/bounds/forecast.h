@@ -8,11 +8,14 @@
 // The arrays of a dinn_prediction, for a run of rows. Those that do not apply are NULL.
 typedef struct {
     double *mid, *parameter_width, *shares;
+    double *mean, *deviation;
     span *bounds, *band, *attained;
 } forecast;
 
 // With NaN throughout.
 dinn_status forecast_take(forecast *f, arena *memory, const predictor *p, size_t rows);
 dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows);
+// One row's prediction of one target.
+scored forecast_scored(forecast f, const dinn_model *model, size_t at);
 
 #endif

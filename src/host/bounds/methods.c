@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "bounds/taylor.h"
 #include "bounds/tight.h"
+#include "model/dropout.h"
 #include "model/inference.h"
 
 enum { PASS_ROWS = 512 };
@@ -23,6 +25,8 @@ static void end_work(work *w) { pool_free(&w->pool); }
     work w = {p, features, rows, (rows) * (p)->model->output.count, {(p)->backend}}
 
 dinn_method chosen_method(const predictor *p) {
+    if (p->model->process && p->options.method != DINN_METHOD_TIGHT)
+        return DINN_METHOD_AFFINE;
     if (p->options.method != DINN_METHOD_AUTO)
         return p->options.method;
     return p->model->fits_ranges ? DINN_METHOD_BOX : DINN_METHOD_AFFINE;
@@ -39,13 +43,39 @@ static dinn_status run_layers(span *out, const predictor *p, const span *feature
     return inference_run(out, &pass, features, rows);
 }
 
+static dinn_status process_outputs(double *means, double *deviations, const predictor *p,
+                                   const span *features, size_t rows) {
+    SCRATCH(memory);
+    point_set x;
+    TRY(points_from_rows(&x, &memory, features, rows, p->model->input.count, &p->model->input,
+                         NULL));
+    return process_moments(means, deviations, p->model->process, x, process_threads(p->backend));
+}
+
 dinn_status midpoint_outputs(double *out, const predictor *p, const span *features, size_t rows) {
+    if (p->model->process)
+        return output_moments(out, NULL, p, features, rows);
     WORK(w, p, features, rows);
     span *values;
     TAKE(&w.pool.host, values, w.values);
     TRY(run_layers(values, p, features, rows, FORM_REAL));
     for (size_t at = 0; at < w.values; at++)
         out[at] = isfinite(span_width(values[at])) ? span_middle(values[at]) : NAN;
+    return DINN_OK;
+}
+
+dinn_status output_moments(double *means, double *deviations, const predictor *p,
+                           const span *features, size_t rows) {
+    const scaling *output = &p->model->output;
+    TRY(p->model->process ? process_outputs(means, deviations, p, features, rows)
+                          : dropout_moments(means, deviations, p->backend, p->model,
+                                            p->options.precision, features, rows));
+    for (size_t at = 0; at < rows * output->count; at++) {
+        means[at] =
+            means[at] * output->scale[at % output->count] + output->shift[at % output->count];
+        if (deviations)
+            deviations[at] *= fabs(output->scale[at % output->count]);
+    }
     return DINN_OK;
 }
 
@@ -69,33 +99,69 @@ static dinn_status narrow_to(span *out, span *bounds, const work *w) {
     return DINN_OK;
 }
 
-// `out` may be NULL, for the effects alone.
-static dinn_status run_affine(span *out, double *effects, const predictor *p, const span *features,
-                              size_t rows) {
-    WORK(w, p, features, rows);
-    size_t inputs = p->model->input.count, outputs = p->model->output.count;
+// One target's bounds of some rows, in the network's units, and the effects of their inputs.
+typedef struct {
     span *boxes, *bounds;
+    double *effects;
+    linear_bounds found;
+} linear_results;
+
+static void keep_target(const linear_results *r, const dinn_model *model, size_t first, size_t rows,
+                        size_t t) {
+    size_t inputs = model->input.count, outputs = model->output.count;
+    for (size_t row = 0; row < rows; row++)
+        r->bounds[(first + row) * outputs + t] = r->found.range[row];
+    for (size_t at = 0; r->effects && at < rows * inputs; at++)
+        r->effects[((first + at / inputs) * outputs + t) * inputs + at % inputs] =
+            fabs(r->found.slopes[at] * model->output.scale[t]) *
+            span_width(r->boxes[first * inputs + at]);
+}
+
+static dinn_status run_affine(linear_results *r, work *w) {
+    const predictor *p = w->p;
     network net;
     affine pass;
-    linear_bounds found;
-    TAKE(&w.pool.host, bounds, w.values);
-    TRY(network_inputs(&boxes, &w, rounding_of(p)));
-    TRY(network_open(&net, &w.pool, p->model, p->options.precision, FORM_ENDS, p->options.product));
-    TRY(affine_open(&pass, &w.pool, &net, boxes, rows, size_min(rows, PASS_ROWS), rounding_of(p)));
-    TRY(linear_bounds_take(&found, &pass));
-    for (size_t first = 0; first < rows; first += pass.capacity) {
-        const span *own = boxes + first * inputs;
-        TRY(affine_forward(&pass, own, size_min(pass.capacity, rows - first)));
-        for (size_t t = 0; t < outputs; t++) {
-            TRY(affine_backward(found, &pass, &(objective){t, 1}, 0));
-            for (size_t row = 0; row < pass.rows; row++)
-                bounds[(first + row) * outputs + t] = found.range[row];
-            for (size_t at = 0; effects && at < pass.rows * inputs; at++)
-                effects[((first + at / inputs) * outputs + t) * inputs + at % inputs] =
-                    fabs(found.slopes[at] * p->model->output.scale[t]) * span_width(own[at]);
+    TRY(network_open(&net, &w->pool, p->model, p->options.precision, FORM_ENDS,
+                     p->options.product));
+    TRY(affine_open(&pass, &w->pool, &net, r->boxes, w->rows, size_min(w->rows, PASS_ROWS),
+                    rounding_of(p)));
+    for (size_t first = 0; first < w->rows; first += pass.capacity) {
+        TRY(affine_forward(&pass, r->boxes + first * p->model->input.count,
+                           size_min(pass.capacity, w->rows - first)));
+        for (size_t t = 0; t < p->model->output.count; t++) {
+            TRY(affine_backward(r->found, &pass, &(objective){t, 1}, 0));
+            keep_target(r, p->model, first, pass.rows, t);
         }
     }
-    return out ? narrow_to(out, bounds, &w) : DINN_OK;
+    return DINN_OK;
+}
+
+static dinn_status run_taylor(linear_results *r, work *w) {
+    const dinn_model *model = w->p->model;
+    taylor pass;
+    TRY(taylor_open(&pass, &w->pool, model->process, &w->p->options, PASS_ROWS));
+    for (size_t first = 0; first < w->rows; first += pass.capacity) {
+        TRY(taylor_expand(&pass, r->boxes + first * model->input.count,
+                          size_min(pass.capacity, w->rows - first)));
+        for (size_t t = 0; t < model->output.count; t++) {
+            taylor_bound(r->found, &pass, &(objective){t, 1}, 0);
+            keep_target(r, model, first, pass.rows, t);
+        }
+    }
+    return DINN_OK;
+}
+
+// `out` may be NULL, for the effects alone.
+static dinn_status run_linear(span *out, double *effects, const predictor *p, const span *features,
+                              size_t rows) {
+    WORK(w, p, features, rows);
+    linear_results r = {0};
+    r.effects = effects;
+    TAKE(&w.pool.host, r.bounds, w.values);
+    TRY(network_inputs(&r.boxes, &w, rounding_of(p)));
+    TRY(linear_bounds_take(&r.found, &w.pool.host, PASS_ROWS, p->model->input.count));
+    TRY((p->model->process ? run_taylor : run_affine)(&r, &w));
+    return out ? narrow_to(out, r.bounds, &w) : DINN_OK;
 }
 
 static dinn_status run_tight(enclosures out, const predictor *p, const span *features,
@@ -123,9 +189,12 @@ static dinn_status run_tight(enclosures out, const predictor *p, const span *fea
 // Each method narrows what the one before it gave, so none is ever wider.
 dinn_status enclose_rows(enclosures out, const predictor *p, const span *features, size_t rows) {
     dinn_method method = chosen_method(p);
-    TRY(run_layers(out.bounds, p, features, rows, FORM_ENDS));
+    for (size_t at = 0; p->model->process && at < rows * p->model->output.count; at++)
+        out.bounds[at] = (span){-INFINITY, INFINITY};
+    if (!p->model->process)
+        TRY(run_layers(out.bounds, p, features, rows, FORM_ENDS));
     if (method != DINN_METHOD_BOX || out.effects)
-        TRY(run_affine(method == DINN_METHOD_BOX ? NULL : out.bounds, out.effects, p, features,
+        TRY(run_linear(method == DINN_METHOD_BOX ? NULL : out.bounds, out.effects, p, features,
                        rows));
     return method == DINN_METHOD_TIGHT ? run_tight(out, p, features, rows) : DINN_OK;
 }
@@ -146,5 +215,39 @@ dinn_status parameter_widths(double *out, const predictor *p, const span *featur
     TRY(enclose_rows((enclosures){bounds}, &exact, points, rows));
     for (size_t at = 0; at < w.values; at++)
         out[at] = span_width(bounds[at]);
+    return DINN_OK;
+}
+
+static dinn_status mean_width(double *mean, tensor_pool *pool, tensor t, size_t rows) {
+    SCRATCH(memory);
+    span *values;
+    t = tensor_first_rows(t, rows);
+    TAKE(&memory, values, tensor_count(t));
+    TRY(pool_read(pool, values, t));
+    *mean = 0;
+    for (size_t at = 0; at < tensor_count(t); at++)
+        *mean += span_width(values[at]) / (double)tensor_count(t);
+    return DINN_OK;
+}
+
+dinn_status layer_widths(double *by_box, double *by_affine, const predictor *p,
+                         const span *features, size_t rows) {
+    WORK(w, p, features, rows);
+    span *boxes;
+    network net;
+    affine pass;
+    tape plain;
+    TRY(network_inputs(&boxes, &w, NULL));
+    TRY(network_open(&net, &w.pool, p->model, p->options.precision, FORM_ENDS, p->options.product));
+    TRY(affine_open(&pass, &w.pool, &net, boxes, rows, size_min(rows, PASS_ROWS), false));
+    rows = size_min(rows, pass.capacity);
+    tensor x = pool_intervals(&w.pool, p->options.precision, rows, p->model->input.count, boxes);
+    TRY(tape_open(&plain, &w.pool, &net, rows));
+    network_forward(&net, &plain, x);
+    TRY(affine_forward(&pass, boxes, rows));
+    for (size_t i = 0; i <= p->model->layer_count; i++) {
+        TRY(mean_width(&by_box[i], &w.pool, i ? plain.a[i - 1] : x, rows));
+        TRY(mean_width(&by_affine[i], &w.pool, i ? pass.layers[i - 1].a : x, rows));
+    }
     return DINN_OK;
 }

@@ -18,13 +18,23 @@ typedef struct {
     double *effects; // also x features: the width that each input gives the output, to first order
 } enclosures;
 
-// With the method left to the model, the one that it was trained for.
+// With the method left to the model, the one that it was trained for. A Gaussian process has no
+// `box`, and its Taylor forms count as `affine`.
 dinn_method chosen_method(const predictor *p);
 
 dinn_status enclose_rows(enclosures out, const predictor *p, const span *features, size_t rows);
 // The midpoint weights' outputs at the midpoints, in plain arithmetic. NaN where that overflows.
 dinn_status midpoint_outputs(double *out, const predictor *p, const span *features, size_t rows);
+// Of a model that is no plain network: its mean and standard deviation at the midpoints. A Gaussian
+// process can leave the second out.
+dinn_status output_moments(double *means, double *deviations, const predictor *p,
+                           const span *features, size_t rows);
 // The widths that are left at the midpoints, in real arithmetic: those of the parameters.
 dinn_status parameter_widths(double *out, const predictor *p, const span *features, size_t rows);
+
+// The mean width of a network's inputs and then of each layer's outputs, in its own units and real
+// arithmetic, by `box` and by `affine`. It takes as many of the rows as make one pass.
+dinn_status layer_widths(double *by_box, double *by_affine, const predictor *p,
+                         const span *features, size_t rows);
 
 #endif

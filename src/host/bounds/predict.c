@@ -57,6 +57,8 @@ static dinn_status forecast_complete_rows(forecast all, prediction_job *job) {
     for (size_t i = 0; i < count; i++) {
         copy_row(all.mid, rows[i], some.mid, i, number);
         copy_row(all.parameter_width, rows[i], some.parameter_width, i, number);
+        copy_row(all.mean, rows[i], some.mean, i, number);
+        copy_row(all.deviation, rows[i], some.deviation, i, number);
         copy_row(all.shares, rows[i], some.shares, i, number * data->features.count);
         copy_row(all.bounds, rows[i], some.bounds, i, 2 * number);
         copy_row(all.band, rows[i], some.band, i, 2 * number);
@@ -145,7 +147,9 @@ static dinn_status fill(dinn_prediction *shown, prediction_job *job) {
                                .features = model->input.count,
                                .shares = f.shares,
                                .limit_count = count,
-                               .verdicts = verdicts};
+                               .verdicts = verdicts,
+                               .mean = f.mean,
+                               .deviation = f.deviation};
     TRY(copy_names(&shown->names, memory, model->output.names, targets));
     TRY(copy_names(&shown->feature_names, memory, model->input.names, model->input.count));
     return copy_names(&shown->limits, memory, options->limits, count);
@@ -157,6 +161,12 @@ dinn_status predict_page(dinn_prediction *prediction, arena *memory, const predi
     prediction_job job = {*p, data, page, memory, &scratch};
     TAKE(&scratch, job.statuses, (data->features.count + data->targets.count) * STATUS_KINDS);
     return fill(prediction, &job);
+}
+
+forecast prediction_forecast(const dinn_prediction *p) {
+    return (forecast){(double *)p->mid,  (double *)p->parameter_width, (double *)p->shares,
+                      (double *)p->mean, (double *)p->deviation,       (span *)p->bounds,
+                      (span *)p->band,   (span *)p->attained};
 }
 
 dinn_status prediction_check(const predictor *p, const dinn_data *data) {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "bounds/methods.h"
+#include "bounds/forecast.h"
 #include "data/data.h"
 
 // Fails unless the data and the options suit the model.
@@ -11,6 +11,8 @@ dinn_status prediction_check(const predictor *p, const dinn_data *data);
 // Of some of the data's rows. The result lives in `memory`.
 dinn_status predict_page(dinn_prediction *prediction, arena *memory, const predictor *p,
                          const dinn_data *data, examples page);
+// Its arrays, to be read.
+forecast prediction_forecast(const dinn_prediction *prediction);
 dinn_status predict(dinn_prediction **prediction, const predictor *p, const dinn_data *data);
 
 // prediction_text.c: `first` is the place of its first row, from 0. The header goes above row 0.

@@ -49,6 +49,8 @@ static void write_header(FILE *file, const dinn_prediction *p) {
             if (pairs[i / 2].values)
                 write_text(file, p->names[t], pairs[i / 2].joint, i % 2 ? "upper" : "lower");
         }
+        for (size_t i = 0; p->mean && i < 2; i++)
+            write_text(file, p->names[t], "_", i ? "sd" : "mean");
         for (size_t i = 0; p->shares && i <= p->features; i++)
             write_text(file, p->names[t], i < p->features ? "_share_" : "_parameter_",
                        i < p->features ? p->feature_names[i] : "share");
@@ -71,6 +73,8 @@ static void write_target(FILE *file, const dinn_prediction *p, size_t at, int di
         write_pair(file, p->band[at], digits, true);
     if (p->attained)
         write_pair(file, p->attained[at], digits, false);
+    for (size_t i = 0; p->mean && i < 2; i++)
+        write_number(file, (i ? p->deviation : p->mean)[at], digits, FE_TONEAREST);
     if (!p->shares)
         return;
     for (size_t i = 0; i < p->features; i++)

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "bounds/attain.h"
+#include "bounds/relaxer.h"
 #include "bounds/search.h"
 
-enum { PASS_ROWS = 128, MOST_CUTS_AT_ONCE = 4, MOST_DEFAULT_BOXES = 1000, PIECE_BYTES = 1 << 28 };
+enum { MOST_CUTS_AT_ONCE = 4, MOST_DEFAULT_BOXES = 1000, PIECE_BYTES = 1 << 28 };
 // The default budget of a bound, in multiplications.
 #define DEFAULT_WORK 1.2e9
 #define DEFAULT_GAP 0.005
@@ -31,9 +31,7 @@ typedef struct {
 typedef struct {
     const tight_job *job;
     size_t inputs, outputs, budget, started;
-    network net, stored;
-    affine pass;
-    attainer reaching, attaining;
+    relaxer model;
     linear_bounds found;
     task *tasks;
     size_t task_count;
@@ -97,7 +95,7 @@ static void fill_batch(solver *s) {
     size_t total = s->job->rows * s->outputs, busy = 0;
     for (size_t i = 0; i < s->task_count; i++)
         busy += s->tasks[i].busy || s->started < total;
-    size_t cuts = size_min(s->pass.capacity / 2 / size_max(busy, 1), MOST_CUTS_AT_ONCE);
+    size_t cuts = size_min(s->model.capacity / 2 / size_max(busy, 1), MOST_CUTS_AT_ONCE);
     s->next.count = 0;
     for (task *t = s->tasks; t < s->tasks + s->task_count; t++) {
         if (t->busy)
@@ -120,13 +118,13 @@ static void choose_points(const solver *s, bool within) {
 
 static dinn_status run_batch(solver *s) {
     const batch *b = &s->next;
-    TRY(affine_forward(&s->pass, b->boxes, b->count));
-    TRY(affine_backward(s->found, &s->pass, b->objectives, 1));
+    const relaxer *r = &s->model;
+    TRY(r->bound(s->found, r->state, b->boxes, b->objectives, b->count));
     choose_points(s, false);
-    TRY(attain_run(b->reached, &s->reaching, b->points, b->objectives));
+    TRY(r->attain(b->reached, r->state, b->points, b->objectives, false));
     if (s->job->attained) {
         choose_points(s, true);
-        TRY(attain_run(b->attained, &s->attaining, b->points, b->objectives));
+        TRY(r->attain(b->attained, r->state, b->points, b->objectives, true));
     }
     for (size_t i = 0; i < b->count; i++) {
         task *t = b->tasks[i];
@@ -141,15 +139,8 @@ static dinn_status run_batch(solver *s) {
 }
 
 static dinn_status open_tasks(solver *s, arena *memory) {
-    const dinn_model *model = s->job->model;
-    size_t rows = s->pass.capacity;
+    size_t rows = s->model.capacity;
     batch *b = &s->next;
-    double *influence;
-    TAKE(memory, influence, s->inputs);
-    for (const size_t *i = s->pass.columns; i < s->pass.columns + s->pass.symbols; i++) {
-        for (size_t unit = 0; unit < model->layers[0].outputs; unit++)
-            influence[*i] += fabs(model->parameters[unit * s->inputs + *i]);
-    }
     TAKE(memory, b->boxes, rows * s->inputs);
     TAKE(memory, b->points, rows * s->inputs);
     TAKE(memory, b->uppers, rows);
@@ -161,24 +152,18 @@ static dinn_status open_tasks(solver *s, arena *memory) {
     s->task_count = size_max(size_min(rows / 2, PIECE_BYTES / bytes), 1);
     TAKE(memory, s->tasks, s->task_count);
     for (size_t i = 0; i < 2 * size_min(s->task_count, s->job->rows * s->outputs); i++)
-        TRY(search_open(&s->tasks[i / 2].ends[i % 2], memory, s->inputs, influence,
+        TRY(search_open(&s->tasks[i / 2].ends[i % 2], memory, s->inputs, s->model.influence,
                         s->budget / 2 + 1));
-    return linear_bounds_take(&s->found, &s->pass);
+    return linear_bounds_take(&s->found, memory, rows, s->inputs);
 }
 
 dinn_status bound_tightly(const tight_job *job, tensor_pool *pool) {
     const dinn_model *model = job->model;
     const dinn_predict_options *options = job->options;
-    bool allowance = !options->real_arithmetic, radii = model_has_radii(model);
     solver s = {job, model->input.count, model->output.count};
-    TRY(network_open(&s.net, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
-    TRY(affine_open(&s.pass, pool, &s.net, job->boxes, job->rows, PASS_ROWS, allowance));
-    TRY(attain_open(&s.reaching, &s.pass, &s.net, radii || allowance));
-    if (job->attained) {
-        TRY(network_open(&s.stored, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
-        TRY(attain_open(&s.attaining, &s.pass, &s.stored, radii));
-    }
-    s.budget = size_min((size_t)(DEFAULT_WORK / (double)affine_work(&s.pass)), MOST_DEFAULT_BOXES);
+    TRY(model->process ? relax_process(&s.model, pool, model, options)
+                       : relax_network(&s.model, pool, model, options, job->boxes, job->rows));
+    s.budget = size_min((size_t)(DEFAULT_WORK / (double)s.model.work), MOST_DEFAULT_BOXES);
     s.budget = size_max(options->budget ? options->budget : s.budget, 2);
     TRY(open_tasks(&s, &pool->host));
     for (fill_batch(&s); s.next.count > 0; fill_batch(&s))

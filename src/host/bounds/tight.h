@@ -1,4 +1,4 @@
-// The method `tight`: affine passes over ever smaller pieces of each input box, until both ends of
+// The method `tight`: linear bounds over ever smaller pieces of each input box, until both ends of
 // a bound are near values that are attained.
 #ifndef DINN_BOUNDS_TIGHT_H
 #define DINN_BOUNDS_TIGHT_H

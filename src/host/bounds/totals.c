@@ -18,7 +18,7 @@ typedef struct {
     FILE *text;
     dinn_widths *widths; // sums, by target
     double *width_counts;
-    score_sums *scores; // by set of rows, then as in dinn_totals; or NULL
+    score_sums *scores; // by set of rows, then by target; or NULL
     row_marks held_out; // NULL unless the model was trained on this data
 } totaller;
 
@@ -38,12 +38,10 @@ static void add_widths(totaller *t, const dinn_prediction *p, size_t row) {
 
 static void add_scores(totaller *t, dinn_rows set, const dinn_prediction *p, examples page,
                        size_t row) {
-    score_sums *sums = t->scores + set * (p->targets + 1);
-    for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++) {
-        scored found = {p->mid[at], p->bounds[at], p->parameter_width[at],
-                        p->band ? p->band[at] : (span){0}, p->band_rate};
-        score_add(&sums[target], found, page.targets[at]);
-    }
+    score_sums *sums = t->scores + set * p->targets;
+    for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++)
+        score_add(&sums[target], forecast_scored(prediction_forecast(p), t->p->model, at),
+                  page.targets[at]);
 }
 
 static dinn_rows set_of(const totaller *t, size_t row) {
@@ -92,13 +90,9 @@ static dinn_status take_means(totaller *t) {
     }
     shown->widths = t->widths;
     for (size_t set = 0; t->scores && set < DINN_ROW_SETS; set++) {
-        score_sums *sums = t->scores + set * (targets + 1);
         dinn_score *scores;
         TAKE(&t->store->memory, scores, targets + 1);
-        for (size_t i = 0; i < targets; i++)
-            score_merge(&sums[targets], &sums[i]);
-        for (size_t i = 0; i <= targets; i++)
-            scores[i] = score_means(&sums[i], sums[0].count);
+        score_all(scores, t->scores + set * targets, targets);
         shown->scores[set] = scores;
     }
     return DINN_OK;
@@ -114,7 +108,7 @@ static dinn_status add_up(totaller *t, const dinn_recipe *recipe) {
     TAKE(&t->store->memory, t->widths, targets);
     TAKE(&scratch, t->width_counts, targets);
     if (recipe)
-        TAKE(&scratch, t->scores, DINN_ROW_SETS * (targets + 1));
+        TAKE(&scratch, t->scores, DINN_ROW_SETS * targets);
     if (recipe && model_trained_on(model, t->data->digest))
         TRY(data_split(&t->held_out, &scratch, t->data, recipe->data.split, recipe->seed));
     TRY(row_set_visit(t->data->rows, WITH_VALUES | 1 << PART_ASSUMED, add_page, t));

@@ -27,6 +27,12 @@ typedef enum {
     OPTION_CHECKPOINT_SECONDS,
     OPTION_CHECKPOINT_STEPS,
     OPTION_VALIDATE_EVERY,
+    OPTION_FOLDS,
+    OPTION_BY,
+    OPTION_TRIALS,
+    OPTION_PART,
+    OPTION_ROWS,
+    OPTION_FIGURES,
     OPTION_METHOD,
     OPTION_GAP,
     OPTION_BUDGET,
@@ -53,14 +59,14 @@ typedef enum {
 
 // A parsed command line, and what the command has opened; main frees those.
 typedef struct {
-    const char *operands[2];
+    const char *const *operands;       // ending in NULL
     const char *options[OPTION_COUNT]; // the last value given, "" for a flag, or NULL
     json_t *lists[OPTION_COUNT];       // every value of an option that may be repeated, or NULL
     const char **texts[OPTION_COUNT];  // the same, after option_texts
     char problem[1024];                // a failure of the program's own, if not the library's
-    dinn_backend *backend;
-    char note[1024];                // the backend's, when it was last shown
-    char checkpoint[PATH_MAX + 16]; // its default name
+    dinn_backend *backend, *scoring;   // the second only in a cross-validation
+    char note[1024];                   // the backend's, when it was last shown
+    char checkpoint[PATH_MAX + 16];    // its default name
     FILE *metrics;
     const mpi_module *mpi; // NULL in a process that is alone, as the next two are zero
     dinn_team team;
@@ -116,6 +122,13 @@ __attribute__((format(printf, 2, 3))) void say(const invocation *call, const cha
 // Prints and frees the value.
 void print_json(json_t *value);
 
+// Reads call->recipe, and checks that there is data and that any --out can be written.
+dinn_status read_recipe(invocation *call, bool needs_out);
+const char *data_path(const invocation *call);
+// Reads call->data by the recipe, and says what it found.
+dinn_status read_data(invocation *call);
+dinn_status method_options(dinn_predict_options *options, invocation *call);
+
 // Scores the rows or else writes them, leaves call->totals, and says what those rest on.
 dinn_status make_prediction(const char **basis, invocation *call, bool targets);
 
@@ -126,6 +139,9 @@ dinn_status run_train(invocation *call);
 dinn_status run_prepare(invocation *call);
 dinn_status run_predict(invocation *call);
 dinn_status run_evaluate(invocation *call);
+dinn_status run_cv(invocation *call);
+dinn_status run_search(invocation *call);
+dinn_status run_report(invocation *call);
 dinn_status run_info(invocation *call);
 dinn_status run_devices(invocation *call);
 dinn_status run_bench(invocation *call);

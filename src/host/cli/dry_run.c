@@ -16,7 +16,9 @@ static void print_time(dinn_interval seconds) {
 static double mebibytes(size_t bytes) { return ceil((double)bytes / (1 << 20)); }
 
 static void print_estimate(const dinn_estimate *e, dinn_interval total, bool in_a_team) {
-    printf("%zu parameters, %zu training rows, %s\n", e->parameters, e->training_rows,
+    if (e->parameters)
+        printf("%zu parameters, ", e->parameters);
+    printf("%zu training rows, %s\n", e->training_rows,
            e->streams ? "streamed from disk" : "in memory");
     printf("memory: %.0f MiB", mebibytes(e->host_bytes));
     if (e->device_bytes)

@@ -19,6 +19,8 @@ static void print_value(json_t *value) {
         printf(" %s", *text ? text : "not recorded");
     } else if (json_is_number(value)) {
         printf(json_is_integer(value) ? " %.0f" : " %.5g", json_number_value(value));
+    } else if (json_is_boolean(value)) {
+        fputs(json_is_true(value) ? " yes" : " no", stdout);
     } else if (json_is_null(value)) {
         fputs(" not finite", stdout);
     }

@@ -17,6 +17,9 @@
 #define BOUNDS                                                                                     \
     (READING | COMPUTING | WITH(METHOD) | WITH(GAP) | WITH(BUDGET) | WITH(REAL_ARITHMETIC))
 
+#define FOLDING                                                                                    \
+    (RECIPE | COMPUTING | WITH(FOLDS) | WITH(BY) | WITH(METHOD) | WITH(IN_MEMORY) | WITH(JSON))
+
 static const command commands[] = {
     {"train", "[RECIPE] [--data FILE] --out MODEL", "Train a model", 0, 1,
      RECIPE | COMPUTING | SAVING | WITH(METRICS) | WITH(IN_MEMORY) | WITH(NO_MPI) | WITH(DRY_RUN) |
@@ -26,6 +29,14 @@ static const command commands[] = {
      BOUNDS | WITH(OUT) | WITH(ATTAINED) | WITH(EXPLAIN) | WITH(LIMIT), run_predict},
     {"evaluate", "MODEL DATA", "Score a model against known targets", 2, 2, BOUNDS | WITH(JSON),
      run_evaluate},
+    {"cv", "[RECIPE] [--data FILE] [--out RESULT]", "Cross-validate a recipe", 0, 1,
+     FOLDING | WITH(ROWS), run_cv},
+    {"search", "RECIPE [--data FILE] --out RECIPE", "Find a recipe's best settings", 0, 1,
+     FOLDING | WITH(TRIALS) | WITH(PART), run_search},
+    {"report", "MODEL|RESULT... [DATA] --out PAGE", "Draw and compare models on one HTML page", 1,
+     INT_MAX,
+     READING | BACKEND | WITH(DATA) | WITH(OUT) | WITH(METHOD) | WITH(ROWS) | WITH(FIGURES),
+     run_report},
     {"prepare", "[RECIPE] [--data FILE] --out DATA", "Save a table's intervals as an HDF5 data set",
      0, 1, RECIPE, run_prepare},
     {"info", "FILE", "Describe a model or a data set", 1, 1, WITH(JSON), run_info},
@@ -92,6 +103,7 @@ int main(int count, char **arguments) {
     dinn_model_free(call.model);
     dinn_data_free(call.data);
     dinn_recipe_free(call.recipe);
+    dinn_backend_close(call.scoring);
     dinn_backend_close(call.backend);
     for (int id = 0; id < OPTION_COUNT; id++) {
         free(call.texts[id]);

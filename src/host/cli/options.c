@@ -37,6 +37,12 @@ static const struct {
                                    "save it this often (default 300; 0: never)"},
     [OPTION_CHECKPOINT_STEPS] = {"checkpoint-steps", "N", "save it every N steps too"},
     [OPTION_VALIDATE_EVERY] = {"validate-every", "N", "check every Nth step against the reference"},
+    [OPTION_FOLDS] = {"folds", "K", "default 5"},
+    [OPTION_BY] = {"by", "NAME", "random, group or week; or time or order, to test on later rows"},
+    [OPTION_TRIALS] = {"trials", "N", "default 20"},
+    [OPTION_PART] = {"part", "I/N", "run only every Nth trial, as job I of an array"},
+    [OPTION_ROWS] = {"rows", "FIRST-LAST", "the data rows that a report draws"},
+    [OPTION_FIGURES] = {"figures", "FOLDER", "also save each figure there, as SVG"},
     [OPTION_METHOD] = {"method", "NAME", "box, affine (default) or tight"},
     [OPTION_GAP] = {"gap", "SHARE",
                     "for tight: how much wider than attained is enough (default 0.5%)"},
@@ -130,8 +136,7 @@ dinn_status parse_arguments(invocation *call, const command *c, int count, char 
         return DINN_OK;
     if (count - optind < c->least_operands || count - optind > c->most_operands)
         return misuse(call, "usage: dinn %s %s", c->name, c->usage);
-    for (int i = optind; i < count; i++)
-        call->operands[i - optind] = arguments[i];
+    call->operands = (const char *const *)arguments + optind;
     return DINN_OK;
 }
 

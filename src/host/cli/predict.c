@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 
 // The options of `tight` imply it.
-static dinn_status read_method(dinn_predict_options *options, invocation *call) {
+dinn_status method_options(dinn_predict_options *options, invocation *call) {
     static const char *const names[] = {"auto", "box", "affine", "tight"};
     const char *const *given = call->options, *method = given[OPTION_METHOD],
                       *gap = given[OPTION_GAP];
@@ -34,7 +34,7 @@ dinn_status make_prediction(const char **basis, invocation *call, bool targets) 
                                     .explain = call->options[OPTION_EXPLAIN],
                                     .limits = call->texts[OPTION_LIMIT],
                                     .limit_count = json_array_size(call->lists[OPTION_LIMIT])};
-    TRY(read_method(&options, call));
+    TRY(method_options(&options, call));
     TRY(dinn_model_load(&call->model, call->operands[0]));
     options.precision = dinn_model_precision(call->model);
     TRY(arithmetic_options(&options.precision, &options.product, call));

@@ -38,6 +38,9 @@ dinn_status collect_settings(invocation *call, bool for_training) {
                                                    [OPTION_PRECISION] = "precision",
                                                    [OPTION_PRODUCT] = "product",
                                                    [OPTION_SEED] = "seed",
+                                                   [OPTION_FOLDS] = "cv.folds",
+                                                   [OPTION_BY] = "cv.by",
+                                                   [OPTION_TRIALS] = "search.trials",
                                                    [OPTION_VALIDATE_EVERY] = "validate_every"};
     json_t *settings = json_array();
     add_tolerances(settings, call->lists[OPTION_TOLERANCE]);

@@ -6,14 +6,14 @@
 
 #include "cli/cli.h"
 
-static const char *data_path(const invocation *call) {
+const char *data_path(const invocation *call) {
     const char *path = call->options[OPTION_DATA];
     return path ? path : dinn_recipe_data_file(call->recipe);
 }
 
-static dinn_status read_recipe(invocation *call) {
+dinn_status read_recipe(invocation *call, bool needs_out) {
     const char *out = call->options[OPTION_OUT];
-    if (!out && !call->options[OPTION_DRY_RUN])
+    if (!out && needs_out)
         return misuse(call, "name the file to write with --out");
     TRY(collect_settings(call, true));
     TRY(dinn_recipe_read(&call->recipe, call->operands[0], call->texts[OPTION_SET],
@@ -26,9 +26,15 @@ static dinn_status read_recipe(invocation *call) {
     return out && call->team.rank == 0 ? check_output(call, path, call->operands[0]) : DINN_OK;
 }
 
+dinn_status read_data(invocation *call) {
+    TRY(dinn_data_read(&call->data, call->recipe, data_path(call)));
+    say(call, "%s", dinn_data_summary(call->data));
+    return call->options[OPTION_IN_MEMORY] ? dinn_data_hold(call->data) : DINN_OK;
+}
+
 dinn_status run_prepare(invocation *call) {
     char *summary;
-    TRY(read_recipe(call));
+    TRY(read_recipe(call, true));
     TRY(dinn_data_prepare(&summary, call->recipe, data_path(call), call->options[OPTION_OUT]));
     say(call, "%swrote %s\n", summary, call->options[OPTION_OUT]);
     free(summary);
@@ -66,14 +72,11 @@ dinn_status run_train(invocation *call) {
     if (call->options[OPTION_JSON] && !call->options[OPTION_DRY_RUN])
         return misuse(call, "train prints JSON only with --dry-run; --metrics follows a real run");
     TRY(join_ranks(call));
-    TRY(read_recipe(call));
+    TRY(read_recipe(call, !call->options[OPTION_DRY_RUN]));
     progress_display display = {call};
     dinn_train_options options = {show_progress, .context = &display, .team = call->team};
     TRY(checkpoint_options(&options, call));
-    TRY(dinn_data_read(&call->data, call->recipe, data_path(call)));
-    say(call, "%s", dinn_data_summary(call->data));
-    if (call->options[OPTION_IN_MEMORY])
-        TRY(dinn_data_hold(call->data));
+    TRY(read_data(call));
     if (!call->options[OPTION_DRY_RUN])
         return train_and_save(call, &options);
     TRY(open_backend(call, false));

@@ -19,6 +19,8 @@ struct dinn_data {
     row_set rows;          // with targets, the complete ones; otherwise all
     bool paired_targets;   // every target came as two columns, so no rule applied to it
     date_order date_order; // as the file's dates were read
+    bool knows_monday;     // a data set has weeks, but no dates
+    long monday;           // the day on which week 0 begins
     uint64_t digest;       // of the complete rows' numbers and weeks
     uint64_t group_digest;
     const char *too_large; // a message on the first value that training cannot take, or NULL

@@ -86,6 +86,9 @@ static dinn_status begin(conversion *c) {
     data->date_order = c->settings->date_order;
     TRY(dates_settle(&data->date_order, &c->found.dates, &c->t));
 
+    data->knows_monday = c->plan.date != NO_COLUMN;
+    data->monday = date_monday(c->found.dates.earliest[data->date_order]);
+
     size_t features = c->plan.features, targets = c->plan.targets;
     data->paired_targets = true;
     for (size_t i = features; i < features + targets; i++)

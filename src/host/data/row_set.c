@@ -48,8 +48,7 @@ static size_t next_row(row_set set, size_t row, size_t end, bool member) {
     return end;
 }
 
-// The store's number for one of the set's rows.
-static size_t locate(row_set set, size_t index) {
+size_t row_set_locate(row_set set, size_t index) {
     if (!set.members)
         return index;
     size_t low = 0, high = divide_up(marks_words(set.store->rows), STRETCH_WORDS);
@@ -102,7 +101,7 @@ dinn_status row_set_thin(row_set *set, arena *memory, row_set from, size_t most)
     row_marks members;
     TAKE(memory, members, marks_words(from.store->rows));
     for (size_t i = 0; i < from.count; i += divide_up(from.count, most))
-        marks_set(members, locate(from, i));
+        marks_set(members, row_set_locate(from, i));
     return row_set_of(set, memory, from.store, members);
 }
 
@@ -119,7 +118,8 @@ dinn_status row_set_read(examples into, row_set set, size_t first) {
     const row_store *store = set.store;
     if (into.rows == 0 || !parts_of(into))
         return DINN_OK;
-    size_t row = locate(set, first), end = locate(set, first + into.rows - 1) + 1, done = 0;
+    size_t row = row_set_locate(set, first), end = row_set_locate(set, first + into.rows - 1) + 1,
+           done = 0;
     if (!set.members || end - row == into.rows)
         return row_store_read(into, store, row);
     SCRATCH(memory);

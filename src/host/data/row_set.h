@@ -38,6 +38,8 @@ dinn_status row_set_without(row_set *set, arena *memory, row_set from, row_set o
 // Up to `most` rows, evenly spread.
 dinn_status row_set_thin(row_set *set, arena *memory, row_set from, size_t most);
 
+// The store's number for one of the set's rows.
+size_t row_set_locate(row_set set, size_t index);
 bool row_set_has_labels(row_set set);
 // Fills the parts that `into` has with the set's rows from its `first` on.
 dinn_status row_set_read(examples into, row_set set, size_t first);

@@ -4,6 +4,9 @@
 
 #include "interval/span.h"
 
+// A normal variable is within this many standard deviations of its mean at DINN_NORMAL_RATE.
+#define NORMAL_QUANTILE 1.6448536269514722
+
 // One prediction of one target. Without a band, `band_rate` is 0.
 typedef struct {
     double mid;
@@ -11,13 +14,21 @@ typedef struct {
     double parameter_width;
     span band;
     double band_rate;
+    bool has_moments;
+    double mean, deviation;
 } scored;
+
+typedef struct {
+    size_t count, covered;
+    double widths, scores;
+} band_sums;
 
 // Sums over predictions. Zeroed, it is empty.
 typedef struct {
-    size_t count, enclosed, covered;
+    size_t count, enclosed;
     double midpoint_squares, endpoint_squares, widths, target_widths, parameter_widths, overlaps;
-    double band_widths, interval_scores;
+    double mean_squares, deviations;
+    band_sums band, normal;
     span squares;
     bool interval_targets;
 } score_sums;
@@ -25,5 +36,8 @@ typedef struct {
 void score_add(score_sums *sums, scored prediction, span target);
 void score_merge(score_sums *sums, const score_sums *more);
 dinn_score score_means(const score_sums *sums, size_t rows);
+
+// From sums by target: the means by target, and last those over all of them.
+void score_all(dinn_score *scores, const score_sums *sums, size_t targets);
 
 #endif

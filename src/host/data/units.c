@@ -11,7 +11,7 @@ static int by_key(const void *a, const void *b) {
 }
 
 static uint64_t key_of(const unit_list *units, examples page, size_t row) {
-    double label = (page.groups ? page.groups : page.weeks)[row];
+    double label = ((const double *)page.parts[units->part])[row];
     uint64_t unit = isnan(label) ? UINT64_MAX : (uint64_t)label;
     return units->stream ? random_bits(units->stream, unit) : unit;
 }
@@ -63,8 +63,18 @@ static dinn_status count_groups(void *context, examples page, size_t first) {
 }
 
 dinn_status units_find(unit_list *units, arena *memory, row_set rows, uint64_t stream) {
-    *units = (unit_list){rows, stream, row_set_has_labels(rows) ? 0 : rows.count};
-    if (!row_set_has_labels(rows))
+    const size_t *bytes = rows.store->bytes;
+    return units_find_by(units, memory, rows,
+                         bytes[PART_GROUPS]  ? PART_GROUPS
+                         : bytes[PART_WEEKS] ? PART_WEEKS
+                                             : PART_COUNT,
+                         stream);
+}
+
+dinn_status units_find_by(unit_list *units, arena *memory, row_set rows, int part,
+                          uint64_t stream) {
+    *units = (unit_list){rows, stream, part, part == PART_COUNT ? rows.count : 0};
+    if (part == PART_COUNT)
         return DINN_OK;
     TRY(row_set_visit(rows, WITH_LABELS, count_groups, &(unit_finder){units, memory}));
     merge_equal_groups(units);

@@ -12,12 +12,16 @@ typedef struct {
 typedef struct {
     row_set rows;
     uint64_t stream;
+    int part; // that has the labels; PART_COUNT for none
     size_t count;
     unit_group *groups; // in order; NULL if each row is a unit
 } unit_list;
 
 // Groups are shuffled by the stream, or with 0 left in order.
 dinn_status units_find(unit_list *units, arena *memory, row_set rows, uint64_t stream);
+// The same by one kind of label, which the rows have. In order, a group's key is its label, or
+// UINT64_MAX if it has none.
+dinn_status units_find_by(unit_list *units, arena *memory, row_set rows, int part, uint64_t stream);
 // The place in the list of a row's unit. The page has its labels, and begins at the set's row
 // `first`.
 size_t unit_of(const unit_list *units, examples page, size_t first, size_t row);

@@ -7,6 +7,9 @@
 #include "base/random.h"
 #include "base/util.h"
 
+const char *const model_kind_names[] = {"network", "dropout", "gaussian_process", NULL};
+const double ladder_rates[] = {0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99};
+
 void dinn_model_free(dinn_model *model) {
     if (model) {
         dinn_model_free(model->band.shape);
@@ -78,6 +81,9 @@ dinn_status model_take_band(dinn_model *model) {
     TAKE(&model->memory, model->band.least_reach, model->output.count);
     TAKE(&model->memory, model->band.radius_limit, model->input.count);
     TAKE(&model->memory, model->band.relative_limit, model->input.count);
+    TAKE(&model->memory, model->band.ladder, LADDER_RATES * model->output.count);
+    for (size_t i = 0; i < LADDER_RATES * model->output.count; i++)
+        model->band.ladder[i] = NAN;
     return DINN_OK;
 }
 
@@ -128,9 +134,15 @@ static dinn_status unit_scaling(scaling *s, arena *memory, size_t count) {
     return DINN_OK;
 }
 
+dinn_status model_create_bare(dinn_model **model, size_t inputs, size_t outputs) {
+    KEEP(*model, calloc(1, sizeof **model));
+    TRY(unit_scaling(&(*model)->input, &(*model)->memory, inputs));
+    return unit_scaling(&(*model)->output, &(*model)->memory, outputs);
+}
+
 dinn_status model_create(dinn_model **model, const size_t *sizes, size_t size_count,
                          activation_id activation, double leak) {
-    KEEP(*model, calloc(1, sizeof **model));
+    TRY(model_create_bare(model, sizes[0], sizes[size_count - 1]));
     dinn_model *m = *model;
     m->layer_count = size_count - 1;
     TAKE(&m->memory, m->layers, m->layer_count);
@@ -139,7 +151,5 @@ dinn_status model_create(dinn_model **model, const size_t *sizes, size_t size_co
                                .outputs = sizes[i + 1],
                                .activation = i + 2 < size_count ? activation : ACTIVATION_IDENTITY,
                                .leak = leak};
-    TRY(unit_scaling(&m->input, &m->memory, sizes[0]));
-    TRY(unit_scaling(&m->output, &m->memory, sizes[size_count - 1]));
     return model_lay_out(m);
 }

@@ -1,4 +1,4 @@
-// A network on the host, as it is stored. network.h puts one on a device.
+// A model on the host, as it is stored. network.h puts its layers on a device.
 #ifndef DINN_MODEL_MODEL_H
 #define DINN_MODEL_MODEL_H
 
@@ -8,6 +8,7 @@
 #include "base/dates.h"
 #include "data/profile.h"
 #include "model/activation.h"
+#include "model/kind.h"
 
 // The layers see (x - shift) / scale, and a result is y * scale + shift.
 typedef struct {
@@ -57,6 +58,10 @@ typedef struct {
 // What must be exchangeable for the rate to hold. Pooled rows of few groups give an empirical rate.
 typedef enum { BAND_ROWS, BAND_GROUPS, BAND_POOLED } band_kind;
 
+// A band keeps the factors that these other rates would have had, for the report.
+enum { LADDER_RATES = 7 };
+extern const double ladder_rates[LADDER_RATES];
+
 typedef struct {
     double rate;
     band_kind kind;
@@ -64,6 +69,7 @@ typedef struct {
     dinn_model *shape;                     // see bounds/band.h; NULL if there is no band
     double *factor, *least_reach;          // by target
     double *radius_limit, *relative_limit; // by feature: the most that calibration saw
+    double *ladder; // rates x targets; NaN where the rows were too few, or it is not known
 } model_band;
 
 struct dinn_model {
@@ -76,10 +82,16 @@ struct dinn_model {
     double *parameters;                   // the midpoints, then the radii
     span *seen;                           // by feature, the range of the training rows; or NULL
     bool fits_ranges;                     // its boxes were fitted to observed ranges
+    model_dropout dropout;
+    struct gaussian_process *process; // in place of layers; or NULL
     model_optimum optimum;
     model_band band;
     training_record record;
 };
+
+static inline model_kind kind_of_model(const dinn_model *model) {
+    return model->process ? MODEL_PROCESS : model->dropout.samples ? MODEL_DROPOUT : MODEL_NETWORK;
+}
 
 // Given each layer's sizes, places the parameters and allocates them as zeros.
 dinn_status model_lay_out(dinn_model *model);
@@ -89,7 +101,7 @@ size_t model_widest_layer(const dinn_model *model);
 bool model_has_radii(const dinn_model *model);
 // Replaces the layers and parameters with copies of another model's.
 dinn_status model_take_layers(dinn_model *model, const dinn_model *from);
-// Allocates the band's arrays, as zeros.
+// Allocates the band's arrays.
 dinn_status model_take_band(dinn_model *model);
 void model_drop_band(dinn_model *model);
 bool model_trained_on(const dinn_model *model, uint64_t data_digest);
@@ -101,8 +113,10 @@ bool model_calibrated_on(const dinn_model *model, size_t row);
 // Takes the shifts and scales from s->count columns.
 void scaling_fit(scaling *s, const column_profile *columns);
 
-// A zeroed model of dense layers, with `sizes` from the inputs to the outputs, an identity last
-// activation, and scalings that change nothing and have no names yet.
+// A model with no layers, and scalings that change nothing and have no names yet.
+dinn_status model_create_bare(dinn_model **model, size_t inputs, size_t outputs);
+// The same with zeroed dense layers, with `sizes` from the inputs to the outputs, and an identity
+// last activation.
 dinn_status model_create(dinn_model **model, const size_t *sizes, size_t size_count,
                          activation_id activation, double leak);
 

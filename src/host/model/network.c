@@ -57,6 +57,7 @@ void activation_forward(const network *net, size_t i, tensor a, tensor z) {
 dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t rows) {
     const dinn_model *model = net->model;
     tensor like = net->parameters;
+    *t = (tape){0};
     TAKE(&pool->host, t->z, model->layer_count);
     TAKE(&pool->host, t->a, model->layer_count);
     for (size_t i = 0; i < model->layer_count; i++) {
@@ -71,6 +72,21 @@ dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t row
     return pool->status;
 }
 
+static bool drops(const network *net, const tape *t, size_t i) {
+    return t->masks && i + 1 < net->model->layer_count;
+}
+
+// What layer i hands to the next.
+static tensor tape_output(const network *net, const tape *t, size_t i, size_t rows) {
+    return tensor_first_rows(drops(net, t, i) ? t->kept[i] : t->a[i], rows);
+}
+
+static void apply_mask(const network *net, const tape *t, size_t i, tensor out, tensor in) {
+    if (drops(net, t, i))
+        RUN_MAP(net->backend, MAP_PLAIN_MUL, {out},
+                {in, tensor_first_rows(t->masks[i], in.shape[ROW])});
+}
+
 tensor network_forward(const network *net, const tape *t, tensor x) {
     size_t rows = x.shape[ROW];
     for (size_t i = 0; i < net->model->layer_count; i++) {
@@ -78,7 +94,8 @@ tensor network_forward(const network *net, const tape *t, tensor x) {
         product_call dense = dense_product(net, i, z, x);
         map_call activation = activation_map(net, i, a, z);
         run_product_then(net->backend, &dense, is_identity(net, i) ? NULL : &activation);
-        x = a;
+        x = tape_output(net, t, i, rows);
+        apply_mask(net, t, i, x, a);
     }
     return x;
 }
@@ -115,12 +132,13 @@ void network_backward(const network *net, const tape *t, tensor gradients, tenso
         net->backend->ops->map(net->backend, &slope);
     for (size_t i = last; i > 0; i--) {
         tensor delta = tape_delta(net, t, i, rows);
-        dense_gradients(net, i, gradients, delta, tensor_first_rows(t->a[i - 1], rows));
+        dense_gradients(net, i, gradients, delta, tape_output(net, t, i - 1, rows));
         // The layer before has dL/da = delta * W.
         product_call back = {tape_delta(net, t, i - 1, rows), delta,
                              layer_weights(net, net->parameters, i), .kind = net->product};
         slope = slope_map(net, t, i - 1, rows);
         run_product_then(net->backend, &back, is_identity(net, i - 1) ? NULL : &slope);
+        apply_mask(net, t, i - 1, back.out, back.out);
     }
     dense_gradients(net, 0, gradients, tape_delta(net, t, 0, rows), x);
 }

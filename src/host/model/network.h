@@ -33,6 +33,8 @@ void activation_forward(const network *net, size_t i, tensor a, tensor z);
 typedef struct {
     tensor *z, *a;    // per layer
     tensor deltas[2]; // dL/dz of a layer and of the one before it
+    // With dropout, per hidden layer: each unit's factor, and `a` times that. Otherwise NULL.
+    tensor *masks, *kept;
 } tape;
 
 dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t rows);

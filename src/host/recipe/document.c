@@ -214,8 +214,32 @@ dinn_status document_set(document *doc, const char *setting) {
     }
 }
 
+void document_remove(document *doc, const char *key) {
+    yaml_node_t *root = yaml_document_get_root_node(&doc->yaml);
+    yaml_node_pair_t *kept = root->data.mapping.pairs.start;
+    for (const yaml_node_pair_t *pair = kept; pair < root->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&doc->yaml, pair->key);
+        if (name->type != YAML_SCALAR_NODE ||
+            strcmp((const char *)name->data.scalar.value, key) != 0)
+            *kept++ = *pair;
+    }
+    root->data.mapping.pairs.top = kept;
+}
+
+static void write_in_blocks(yaml_document_t *yaml, int index, int levels) {
+    yaml_node_t *node = yaml_document_get_node(yaml, index);
+    if (levels > 0 && node->type == YAML_SEQUENCE_NODE)
+        node->data.sequence.style = YAML_BLOCK_SEQUENCE_STYLE;
+    if (levels == 0 || node->type != YAML_MAPPING_NODE)
+        return;
+    node->data.mapping.style = YAML_BLOCK_MAPPING_STYLE;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++)
+        write_in_blocks(yaml, pair->value, levels - 1);
+}
+
 // The emitter frees only the nodes that it reaches from the root, so it is given a fresh copy.
-dinn_status document_text(const char **text, document *doc) {
+static dinn_status node_text(char **text, document *doc, int node, int block_levels) {
     char *buffer = NULL;
     size_t size = 0;
     FILE *stream;
@@ -224,11 +248,12 @@ dinn_status document_text(const char **text, document *doc) {
     yaml_document_t copy;
     bool written = yaml_emitter_initialize(&emitter) &&
                    yaml_document_initialize(&copy, NULL, NULL, NULL, 1, 1) &&
-                   copy_node(&copy, &doc->yaml, 1, 0);
+                   copy_node(&copy, &doc->yaml, node, 0);
     if (written) {
-        yaml_document_get_root_node(&copy)->data.mapping.style = YAML_BLOCK_MAPPING_STYLE;
+        write_in_blocks(&copy, 1, block_levels);
         yaml_emitter_set_output_file(&emitter, stream);
         yaml_emitter_set_unicode(&emitter, 1);
+        yaml_emitter_set_width(&emitter, block_levels ? 0 : -1);
         written = yaml_emitter_dump(&emitter, &copy) && yaml_emitter_close(&emitter);
     }
     yaml_emitter_delete(&emitter);
@@ -236,4 +261,16 @@ dinn_status document_text(const char **text, document *doc) {
     *text = written ? arena_print(doc->memory, "%s", buffer) : NULL;
     free(buffer);
     return *text ? DINN_OK : OUT_OF_MEMORY();
+}
+
+dinn_status document_text(const char **text, document *doc, int block_levels) {
+    return node_text((char **)text, doc, 1, block_levels);
+}
+
+dinn_status entry_yaml(const char **text, entry e) {
+    char *line;
+    TRY(node_text(&line, e.doc, e.node, 0));
+    line[strcspn(line, "\n")] = '\0';
+    *text = line;
+    return DINN_OK;
 }

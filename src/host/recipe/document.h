@@ -27,13 +27,21 @@ typedef struct {
 dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text);
 // Applies "a.b.0.c=VALUE", where VALUE is YAML. The index +, or one past a list's end, adds to it.
 dinn_status document_set(document *doc, const char *setting);
-dinn_status document_text(const char **text, document *doc);
+// Removes a key of the top level.
+void document_remove(document *doc, const char *key);
+// What lies deeper than `block_levels` is written in brackets.
+dinn_status document_text(const char **text, document *doc, int block_levels);
+// A value as YAML on one line.
+dinn_status entry_yaml(const char **text, entry e);
 void document_free(document *doc);
 
 bool node_is_null(const yaml_node_t *node);
 
 entry document_root(document *doc);
 entry entry_key(entry map, const char *key);
+// 0 for a value that has no keys.
+size_t entry_key_count(entry map);
+const char *entry_key_name(entry map, size_t index);
 // A single value counts as a list of one.
 size_t entry_count(entry list);
 entry entry_item(entry list, size_t index);

@@ -79,6 +79,16 @@ entry entry_key(entry map, const char *key) {
     return child(map, key, 0);
 }
 
+size_t entry_key_count(entry map) {
+    const yaml_node_t *node = node_at(map.doc, map.node);
+    return node && node->type == YAML_MAPPING_NODE ? pair_count(node) : 0;
+}
+
+const char *entry_key_name(entry map, size_t index) {
+    return kept(map.doc, arena_print(map.doc->memory, "%s",
+                                     key_text(map.doc, node_at(map.doc, map.node), index)));
+}
+
 size_t entry_count(entry list) {
     const yaml_node_t *node = node_at(list.doc, list.node);
     if (!node || node->type != YAML_SEQUENCE_NODE)

@@ -1,12 +1,14 @@
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
+#include "base/util.h"
 #include "recipe/sections.h"
 
-static const char default_stages[] = "stages=[{kind: bounds}, {kind: settle}, {kind: calibrate}]";
-static const size_t default_hidden[] = {64, 64};
+static const char *const default_stages[] = {
+    [MODEL_NETWORK] = "stages=[{kind: bounds}, {kind: settle}, {kind: calibrate}]",
+    [MODEL_DROPOUT] = "stages=[{kind: point, rate: 3e-3, schedule: cosine}, {kind: calibrate}]",
+    [MODEL_PROCESS] = "stages=[{kind: fit}, {kind: calibrate}]"};
 
 const char *entry_file(entry e) {
     const char *file = entry_text(e, NULL), *slash = strrchr(e.doc->name, '/');
@@ -19,38 +21,25 @@ const char *entry_file(entry e) {
     return beside;
 }
 
-// A network that `bounds` trains is sized to the table, and has defaults of its own.
-static dinn_status read_model_section(model_settings *model, entry e, bool for_bounds) {
-    entry_allow_keys(e, NAMES("hidden", "activation", "leak", "init_scale", "from"));
-    entry from = entry_key(e, "from"), hidden = entry_key(e, "hidden");
-    model->from = (recipe_name){entry_file(from), entry_place(from)};
-    model->activation = entry_choice(entry_key(e, "activation"), activation_names,
-                                     for_bounds ? ACTIVATION_TANH : ACTIVATION_RELU);
-    model->leak = entry_number(entry_key(e, "leak"), LEAST_LEAK, 1, DEFAULT_LEAK);
-    model->init_scale =
-        entry_number(entry_key(e, "init_scale"), 1e-12, 1e6, for_bounds ? NAN : 0.1);
-    if (for_bounds && !hidden.node) {
-        model->hidden_count = AUTOMATIC_COUNT;
-        return e.doc->status;
-    }
-    model->hidden_count = hidden.node ? entry_count(hidden) : COUNT_OF(default_hidden);
-    if (model->hidden_count > MOST_HIDDEN_LAYERS)
-        entry_fail(hidden, "has %zu layers, and the most is %d", model->hidden_count,
-                   MOST_HIDDEN_LAYERS);
-    TAKE(e.doc->memory, model->hidden, model->hidden_count);
-    for (size_t i = 0; i < model->hidden_count; i++)
-        model->hidden[i] =
-            hidden.node ? entry_whole(entry_item(hidden, i), 1, 1000000, 1) : default_hidden[i];
-    return e.doc->status;
-}
-
 static stage_kind kind_of(entry stages, size_t index) {
     return entry_choice(entry_key(entry_item(stages, index), "kind"), stage_names, STAGE_POINT);
 }
 
+static void check_kind(model_kind model, entry stage, size_t index, stage_kind kind) {
+    if (kind == STAGE_FIT && model != MODEL_PROCESS)
+        entry_fail(stage, "fit is the stage of model.kind gaussian_process");
+    if (model == MODEL_PROCESS && kind != STAGE_CALIBRATE && (kind != STAGE_FIT || index > 0))
+        entry_fail(stage, "a Gaussian process has only the stages fit and then calibrate");
+    if (model == MODEL_DROPOUT && kind != STAGE_CALIBRATE && kind != STAGE_POINT)
+        entry_fail(stage, "a dropout network has only the stages point and calibrate");
+}
+
 static void check_order(const dinn_recipe *recipe, entry stage, size_t index) {
     stage_kind kind = recipe->stages[index].kind;
-    if (index == 0 && !takes_steps(kind) && !recipe->model.from.text)
+    check_kind(recipe->model.kind, stage, index, kind);
+    if (kind == STAGE_FIT && recipe->model.from.text)
+        entry_fail(stage, "fit starts afresh, so it cannot follow model.from");
+    if (index == 0 && !takes_steps(kind) && kind != STAGE_FIT && !recipe->model.from.text)
         entry_fail(stage, "%s needs a trained model: an earlier stage, or model.from",
                    stage_names[kind]);
     if (index == 0)
@@ -64,8 +53,8 @@ static void check_order(const dinn_recipe *recipe, entry stage, size_t index) {
 
 static dinn_status read_sections(dinn_recipe *recipe, document *doc) {
     entry root = document_root(doc), stages = entry_key(root, "stages");
-    entry_allow_keys(
-        root, NAMES("data", "model", "stages", "seed", "precision", "product", "validate_every"));
+    entry_allow_keys(root, NAMES("data", "model", "stages", "seed", "precision", "product",
+                                 "validate_every", "cv", "search"));
     recipe->validate_every = entry_whole(entry_key(root, "validate_every"), 1, 1000000000, 0);
     recipe->seed = entry_whole(entry_key(root, "seed"), 0, UINT32_MAX, 0);
     recipe->precision = entry_choice(entry_key(root, "precision"), NAMES("float32", "float64"), 0);
@@ -81,6 +70,9 @@ static dinn_status read_sections(dinn_recipe *recipe, document *doc) {
                           calibrates ? SPLIT_NONE : SPLIT_RANDOM));
     TRY(read_model_section(&recipe->model, entry_key(root, "model"),
                            kind_of(stages, 0) == STAGE_BOUNDS));
+    recipe->model.dropout.seed = (uint32_t)recipe->seed;
+    recipe->cv = read_cv_section(entry_key(root, "cv"));
+    TRY(read_search_section(&recipe->search, entry_key(root, "search")));
     TAKE(&recipe->memory, recipe->stages, count);
     for (size_t i = 0; i < count; i++) {
         recipe->stages[i] = read_stage(entry_item(stages, i), recipe->data.split.by != SPLIT_NONE);
@@ -93,7 +85,24 @@ typedef struct {
     const char *name, *text; // without a text, `name` is the file to read
     const char *const *settings;
     size_t count;
+    bool derived;
 } recipe_source;
+
+// The default stages depend on the model's kind, and the other settings may change them.
+static dinn_status apply_settings(document *doc, recipe_source source) {
+    for (size_t i = 0; i < source.count; i++) {
+        if (starts_with(source.settings[i], "model"))
+            TRY(document_set(doc, source.settings[i]));
+    }
+    if (!entry_key(document_root(doc), "stages").node)
+        TRY(document_set(doc,
+                         default_stages[read_model_kind(entry_key(document_root(doc), "model"))]));
+    for (size_t i = 0; i < source.count; i++) {
+        if (!starts_with(source.settings[i], "model"))
+            TRY(document_set(doc, source.settings[i]));
+    }
+    return DINN_OK;
+}
 
 static dinn_status fill(dinn_recipe *recipe, document *doc, recipe_source source) {
     char *file_text = NULL;
@@ -101,12 +110,11 @@ static dinn_status fill(dinn_recipe *recipe, document *doc, recipe_source source
     if (!source.text)
         TRY(file_read_text(&file_text, &size, &recipe->memory, source.name));
     TRY(document_parse(doc, &recipe->memory, source.name, source.text ? source.text : file_text));
-    if (!entry_key(document_root(doc), "stages").node)
-        TRY(document_set(doc, default_stages));
-    for (size_t i = 0; i < source.count; i++)
-        TRY(document_set(doc, source.settings[i]));
+    if (source.derived)
+        document_remove(doc, "search");
+    TRY(apply_settings(doc, source));
     TRY(read_sections(recipe, doc));
-    return document_text(&recipe->text, doc);
+    return document_text(&recipe->text, doc, source.derived ? 2 : 1);
 }
 
 static dinn_status create(dinn_recipe **recipe, recipe_source source) {
@@ -133,10 +141,23 @@ dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *tex
     return create(recipe, (recipe_source){name, *text ? text : "{}", settings, count});
 }
 
+dinn_status recipe_derive(dinn_recipe **recipe, const dinn_recipe *from,
+                          const char *const *settings, size_t count) {
+    TRY(create(recipe, (recipe_source){"recipe", from->text, settings, count, true}));
+    (*recipe)->model.from = from->model.from;
+    return DINN_OK;
+}
+
 void dinn_recipe_free(dinn_recipe *recipe) {
     if (recipe)
         arena_free(&recipe->memory);
     free(recipe);
+}
+
+static void free_recipe(void *recipe) { dinn_recipe_free(recipe); }
+
+dinn_status recipe_free_with(arena *memory, dinn_recipe *recipe) {
+    return arena_defer(memory, free_recipe, recipe);
 }
 
 const char *dinn_recipe_data_file(const dinn_recipe *recipe) { return recipe->data.file; }

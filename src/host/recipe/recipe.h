@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/dates.h"
 #include "model/activation.h"
+#include "model/kind.h"
 
 // `place` begins a message about the name.
 typedef struct {
@@ -86,15 +87,40 @@ typedef struct {
 // Left for training to choose. A real number that is left so is NaN.
 #define AUTOMATIC_COUNT SIZE_MAX
 
+// Of a Gaussian process, in the normalised units. A variance that is NaN is fitted.
 typedef struct {
+    enum {
+        BANDWIDTH_AUTOMATIC,
+        BANDWIDTH_SHARED,
+        BANDWIDTH_PER_FEATURE,
+        BANDWIDTH_GIVEN
+    } bandwidth;
+    size_t given_count; // one for all features, or one for each
+    double *given;
+    const char *place; // of those
+    double signal_variance, noise_variance;
+    size_t inducing_points; // 0 for none; may be AUTOMATIC_COUNT
+} process_settings;
+
+typedef struct {
+    model_kind kind;
     recipe_name from;    // a model file to start from
     size_t hidden_count; // may be AUTOMATIC_COUNT
     size_t *hidden;
     activation_id activation;
     double leak, init_scale; // the second may be left open
+    model_dropout dropout;
+    process_settings process;
 } model_settings;
 
-typedef enum { STAGE_POINT, STAGE_ENCLOSE, STAGE_BOUNDS, STAGE_SETTLE, STAGE_CALIBRATE } stage_kind;
+typedef enum {
+    STAGE_POINT,
+    STAGE_ENCLOSE,
+    STAGE_BOUNDS,
+    STAGE_SETTLE,
+    STAGE_CALIBRATE,
+    STAGE_FIT
+} stage_kind;
 typedef enum { OPTIMIZER_SGD, OPTIMIZER_MOMENTUM, OPTIMIZER_ADAM, OPTIMIZER_I_ADAM } optimizer_kind;
 typedef enum { RATE_CONSTANT, RATE_STEP, RATE_EXPONENTIAL, RATE_COSINE } schedule_kind;
 
@@ -125,6 +151,39 @@ enum { MOST_DIRECTIONS = 16, MOST_HIDDEN_LAYERS = 1000, MOST_COLUMNS = 20000 };
 
 static inline bool takes_steps(stage_kind kind) { return kind <= STAGE_BOUNDS; }
 
+typedef enum {
+    FOLDS_AUTOMATIC,
+    FOLDS_RANDOM,
+    FOLDS_WEEK,
+    FOLDS_GROUP,
+    FOLDS_TIME,
+    FOLDS_ORDER
+} fold_kind;
+
+typedef struct {
+    fold_kind by;
+    size_t folds; // 0 to choose
+} fold_settings;
+
+typedef enum { RANGE_UNIFORM, RANGE_LOG, RANGE_WHOLE, RANGE_CHOICE } range_kind;
+
+// The values that a search may give a key.
+typedef struct {
+    const char *key;
+    range_kind kind;
+    double least, most;
+    size_t choice_count;
+    const char **choices; // as YAML
+} search_range;
+
+typedef enum { SCORE_AUTOMATIC, SCORE_MSE, SCORE_UPPER_MSE, SCORE_INTERVAL } search_score;
+
+typedef struct {
+    size_t trials, range_count;
+    search_range *ranges;
+    search_score score;
+} search_settings;
+
 struct dinn_recipe {
     arena memory;
     const char *text; // YAML, with the settings applied
@@ -136,9 +195,12 @@ struct dinn_recipe {
     model_settings model;
     size_t stage_count;
     stage_settings *stages;
+    fold_settings cv;
+    search_settings search;
 };
 
-extern const char *const stage_names[], *const optimizer_names[];
+extern const char *const stage_names[], *const optimizer_names[], *const fold_names[],
+                                                                      *const score_names[];
 
 stage_settings stage_defaults(stage_kind kind, optimizer_kind optimizer);
 
@@ -148,5 +210,11 @@ dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *cons
 // Reads the text that a model stores.
 dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text,
                          const char *const *settings, size_t count);
+// Has the arena free it.
+dinn_status recipe_free_with(arena *memory, dinn_recipe *recipe);
+// Another recipe with these settings, and without its search. Its text is laid out for reading.
+// It must not outlive `from`.
+dinn_status recipe_derive(dinn_recipe **recipe, const dinn_recipe *from,
+                          const char *const *settings, size_t count);
 
 #endif

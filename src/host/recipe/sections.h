@@ -8,6 +8,10 @@
 dinn_status read_data_section(data_settings *data, entry section, split_kind default_split);
 // The data section's keys `uncertainty` and `limits`.
 dinn_status read_uncertainty(data_settings *data, entry section);
+dinn_status read_model_section(model_settings *model, entry section, bool for_bounds);
+model_kind read_model_kind(entry section);
+fold_settings read_cv_section(entry section);
+dinn_status read_search_section(search_settings *search, entry section);
 stage_settings read_stage(entry section, bool has_held_out_rows);
 
 recipe_name read_name(entry e);

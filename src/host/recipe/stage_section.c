@@ -2,7 +2,8 @@
 
 #include "recipe/sections.h"
 
-const char *const stage_names[] = {"point", "enclose", "bounds", "settle", "calibrate", NULL};
+const char *const stage_names[] = {"point",     "enclose", "bounds", "settle",
+                                   "calibrate", "fit",     NULL};
 const char *const optimizer_names[] = {"sgd", "momentum", "adam", "i-adam", NULL};
 
 // Interval weights only ever widen, by the rate times the gradient's width, so `enclose` takes far
@@ -85,13 +86,17 @@ static stage_settings read_calibrate(entry e) {
 stage_settings read_stage(entry e, bool has_held_out_rows) {
     entry named = entry_key(e, "kind"), weight = entry_key(e, "width_weight");
     stage_kind kind = entry_choice(named, stage_names, STAGE_POINT);
+    if (kind == STAGE_FIT) {
+        entry_allow_keys(e, NAMES("kind"));
+        return stage_defaults(kind, OPTIMIZER_ADAM);
+    }
     if (!takes_steps(kind))
         return kind == STAGE_SETTLE ? read_settle(e) : read_calibrate(e);
     entry_allow_keys(e, NAMES("kind", "optimizer", "epochs", "batch", "rate", "schedule", "factor",
                               "every", "momentum", "beta1", "beta2", "eps", "clip", "l1", "l2",
                               "weight_radius", "width_weight", "stop"));
     if (!named.node)
-        entry_fail(e, "a stage needs a kind: point, bounds, enclose, settle or calibrate");
+        entry_fail(e, "a stage needs a kind: point, bounds, enclose, settle, fit or calibrate");
     stage_settings s = stage_defaults(
         kind, entry_choice(entry_key(e, "optimizer"), optimizer_names,
                            kind == STAGE_ENCLOSE ? OPTIMIZER_I_ADAM : OPTIMIZER_ADAM));

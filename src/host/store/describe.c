@@ -1,19 +1,9 @@
-// What `dinn info` shows of a file.
-#include <jansson.h>
-
+// What `dinn info` shows of a file, and `dinn evaluate` of its scores.
 #include "data/profile.h"
+#include "process/process.h"
 #include "store/h5.h"
+#include "store/json.h"
 #include "store/store.h"
-
-// JSON has no infinity.
-static json_t *number(double x) { return isfinite(x) ? json_real(x) : json_null(); }
-
-static json_t *names_of(const char **names, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, json_string(names[i]));
-    return list;
-}
 
 static json_t *describe_layer(const dinn_model *model, const layer *l) {
     const double *radii = model->parameters + model->parameter_count + l->weights;
@@ -22,32 +12,48 @@ static json_t *describe_layer(const dinn_model *model, const layer *l) {
         largest = fmax(largest, radii[i]);
     return json_pack("{ss sI sI ss so}", "kind", "dense", "inputs", (json_int_t)l->inputs,
                      "outputs", (json_int_t)l->outputs, "activation",
-                     activation_names[l->activation], "largest_weight_radius", number(largest));
+                     activation_names[l->activation], "largest_weight_radius",
+                     number_json(largest));
+}
+
+static json_t *describe_process(const gaussian_process *g) {
+    return !g ? NULL
+              : json_pack("{sI sb so sf sf so}", "points", (json_int_t)g->points.count, "inducing",
+                          g->inner != NULL, "bandwidths",
+                          numbers_json(g->bandwidths, g->points.columns, 1), "signal_variance",
+                          g->signal_variance, "noise_variance", g->noise_variance,
+                          "log_marginal_likelihood", number_json(g->log_likelihood));
 }
 
 static json_t *describe_model(const dinn_model *model) {
     const training_record *r = &model->record;
-    json_t *layers = json_array();
+    json_t *layers = model->process ? NULL : json_array();
     for (size_t i = 0; i < model->layer_count; i++)
         json_array_append_new(layers, describe_layer(model, &model->layers[i]));
     model_optimum o = model->optimum;
     const model_band *b = &model->band;
-    json_t *optimum = !o.directions
-                          ? NULL
-                          : json_pack("{sI so so so}", "directions", (json_int_t)o.directions,
-                                      "lambda", number(o.lambda), "share", number(o.share),
-                                      "contraction", number(o.contraction));
+    json_t *optimum =
+        !o.directions ? NULL
+                      : json_pack("{sI so so so}", "directions", (json_int_t)o.directions, "lambda",
+                                  number_json(o.lambda), "share", number_json(o.share),
+                                  "contraction", number_json(o.contraction));
     json_t *band = !b->shape
                        ? NULL
                        : json_pack("{sf sI sI ss}", "rate", b->rate, "rows", (json_int_t)b->rows,
                                    "groups", (json_int_t)b->groups, "basis",
                                    b->kind == BAND_POOLED ? "empirical" : "conformal");
-    return json_pack("{ss si ss so so so sI ss so* so* ss ss ss ss ss}", "kind", "model",
+    model_dropout d = model->dropout;
+    json_t *dropout = !d.samples ? NULL
+                                 : json_pack("{sf sf sI}", "rate", d.rate, "jitter", d.jitter,
+                                             "samples", (json_int_t)d.samples);
+    return json_pack("{ss ss si ss so so so* so* so* so* ss so* so* ss ss ss ss ss}", "kind",
+                     "model", "model_kind", model_kind_names[kind_of_model(model)],
                      "format_version", FORMAT_VERSION, "precision",
                      model->precision == DINN_FLOAT32 ? "float32" : "float64", "features",
-                     names_of(model->input.names, model->input.count), "targets",
-                     names_of(model->output.names, model->output.count), "layers", layers,
-                     "parameters", (json_int_t)model->parameter_count, "guarantees",
+                     names_json(model->input.names, model->input.count), "targets",
+                     names_json(model->output.names, model->output.count), "layers", layers,
+                     "parameters", layers ? json_integer((json_int_t)model->parameter_count) : NULL,
+                     "dropout", dropout, "process", describe_process(model->process), "guarantees",
                      *r->guarantees ? r->guarantees : "enclosure", "optimum", optimum, "band", band,
                      "basis", r->basis, "trained_on", r->backend, "outcome", r->outcome, "summary",
                      r->summary, "recipe", r->recipe);
@@ -57,9 +63,9 @@ static json_t *describe_columns(const column_set *set, const column_profile *col
     json_t *list = json_array();
     for (size_t c = 0; c < set->count; c++)
         json_array_append_new(list, json_pack("{ss so so so}", "name", set->names[c], "lowest",
-                                              number(columns[c].hull.lower), "highest",
-                                              number(columns[c].hull.upper), "mean_width",
-                                              number(2 * columns[c].radius)));
+                                              number_json(columns[c].hull.lower), "highest",
+                                              number_json(columns[c].hull.upper), "mean_width",
+                                              number_json(2 * columns[c].radius)));
     return list;
 }
 
@@ -72,7 +78,8 @@ static json_t *describe_data(const dinn_data *data, row_profile profile) {
 
 dinn_status file_describe(char **json, const char *path) {
     h5_file file = h5_open(path, NULL);
-    bool is_model = h5_has(&file, "/layers"), is_checkpoint = h5_has(&file, "/checkpoint");
+    bool is_model = h5_has(&file, "/layers") || h5_has(&file, "/process"),
+         is_checkpoint = h5_has(&file, "/checkpoint");
     data_request request = {.settings = &(data_settings){0},
                             .with_targets = h5_has(&file, "/targets")};
     TRY(h5_close(&file));
@@ -93,4 +100,22 @@ dinn_status file_describe(char **json, const char *path) {
     dinn_model_free(model);
     dinn_data_free(data);
     return *json ? DINN_OK : BAD_INPUT("%s: it holds text that is not UTF-8", path);
+}
+
+dinn_status totals_describe(char **json, const dinn_totals *totals) {
+    static const char *const keys[] = {[DINN_ROWS_ALL] = "all",
+                                       [DINN_ROWS_TRAINING] = "training",
+                                       [DINN_ROWS_HELD_OUT] = "held_out",
+                                       [DINN_ROWS_CALIBRATION] = "calibration"};
+    json_auto_t *described = json_pack("{ss}", "method", totals->method);
+    if (totals->band_rate > 0)
+        json_object_set_new(described, "band",
+                            json_pack("{sf sb}", "rate", totals->band_rate, "empirical",
+                                      totals->band_is_empirical));
+    for (size_t set = DINN_ROW_SETS; set-- > 0;) {
+        if (totals->scores[set] && totals->scores[set]->rows)
+            json_object_set_new(described, keys[set],
+                                scores_json(totals->scores[set], totals->names, totals->targets));
+    }
+    return value_text(json, described);
 }

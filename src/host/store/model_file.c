@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "store/network_file.h"
+#include "store/process_file.h"
 #include "store/store.h"
 
 static const char *const history_names[HISTORY_COLUMNS] = {
@@ -47,6 +48,8 @@ static void write_band(h5_file *file, const dinn_model *model) {
         band_part part = band_part_of(model, i);
         h5_write(file, part.name, H5T_IEEE_F64LE, H5_VECTOR(part.count), part.values, 1);
     }
+    h5_write(file, "/band/ladder", H5T_IEEE_F64LE, H5_MATRIX(LADDER_RATES, model->output.count),
+             band->ladder, 1);
     h5_write_number(file, "/band", "rate", H5T_IEEE_F64LE, band->rate);
     h5_write_number(file, "/band", "rows", H5T_STD_I64LE, (double)band->rows);
     h5_write_number(file, "/band", "groups", H5T_STD_I64LE, (double)band->groups);
@@ -60,6 +63,13 @@ static void write_optimum(h5_file *file, model_optimum o) {
     h5_write_number(file, "/output", "contraction", H5T_IEEE_F64LE, o.contraction);
 }
 
+static void write_dropout(h5_file *file, model_dropout d) {
+    h5_write_number(file, "/layers", "dropout", H5T_IEEE_F64LE, d.rate);
+    h5_write_number(file, "/layers", "jitter", H5T_IEEE_F64LE, d.jitter);
+    h5_write_number(file, "/layers", "samples", H5T_STD_I64LE, (double)d.samples);
+    h5_write_number(file, "/layers", "seed", H5T_STD_I64LE, d.seed);
+}
+
 static void write_list(h5_file *file, const char *name, hid_t type, const double *values,
                        size_t count) {
     if (count)
@@ -68,10 +78,15 @@ static void write_list(h5_file *file, const char *name, hid_t type, const double
 
 void write_model(h5_file *file, const dinn_model *model) {
     const training_record *r = &model->record;
-    write_network(file, "", model);
+    if (model->process)
+        write_process(file, model);
+    else
+        write_network(file, "", model);
     for (size_t end = 0; model->seen && end < 2; end++)
         h5_write(file, end ? "/input/highest" : "/input/lowest", H5T_IEEE_F64LE,
                  H5_VECTOR(model->input.count), (const double *)model->seen + end, 2);
+    if (model->dropout.samples)
+        write_dropout(file, model->dropout);
     if (model->fits_ranges)
         h5_write_texts(file, "/output", "kind", H5_SCALAR, (const char *[]){"ranges"});
     if (model->optimum.directions)
@@ -130,6 +145,16 @@ static size_t read_count(h5_file *file, const char *object, const char *name) {
     return 0;
 }
 
+static model_dropout read_dropout(h5_file *file) {
+    model_dropout d = {
+        read_count(file, "/layers", "samples"), h5_read_number(file, "/layers", "dropout"),
+        h5_read_number(file, "/layers", "jitter"), (uint32_t)read_count(file, "/layers", "seed")};
+    if (d.samples < 2 || d.samples > MOST_SAMPLES_OF_DROPOUT ||
+        !(0 <= d.rate && d.rate <= MOST_DROPOUT) || !isfinite(d.jitter))
+        h5_reject(file, "/layers: its dropout, jitter or samples are out of range");
+    return d;
+}
+
 static dinn_status read_band(dinn_model *model, h5_file *file) {
     model_band *band = &model->band;
     KEEP(band->shape, calloc(1, sizeof *band->shape));
@@ -143,6 +168,9 @@ static dinn_status read_band(dinn_model *model, h5_file *file) {
                 h5_reject(file, "%s holds %g", part.name, part.values[at]);
         }
     }
+    if (h5_has(file, "/band/ladder"))
+        h5_read(band->ladder, file, "/band/ladder", H5_MATRIX(LADDER_RATES, model->output.count),
+                1);
     band->rate = h5_read_number(file, "/band", "rate");
     band->rows = read_count(file, "/band", "rows");
     band->groups = read_count(file, "/band", "groups");
@@ -157,13 +185,15 @@ static dinn_status read_band(dinn_model *model, h5_file *file) {
 }
 
 static dinn_status read_model(dinn_model *model, h5_file *file) {
-    TRY(read_network(model, file, ""));
+    TRY(h5_has(file, "/process") ? read_process(model, file) : read_network(model, file, ""));
     if (h5_has(file, "/input/lowest")) {
         TAKE(&model->memory, model->seen, model->input.count);
         h5_read((double *)model->seen, file, "/input/lowest", H5_VECTOR(model->input.count), 2);
         h5_read((double *)model->seen + 1, file, "/input/highest", H5_VECTOR(model->input.count),
                 2);
     }
+    if (model->layer_count && h5_has_attribute(file, "/layers", "dropout"))
+        model->dropout = read_dropout(file);
     model->fits_ranges = h5_has_attribute(file, "/output", "kind") &&
                          strcmp(h5_read_text(file, "/output", "kind"), "ranges") == 0;
     if (h5_has_attribute(file, "/output", "directions"))

@@ -30,7 +30,7 @@ static layer_part part_of(const char *root, const dinn_model *model, size_t inde
                         radius};
 }
 
-static void write_scaling(h5_file *file, const char *group, const scaling *s) {
+void write_scaling(h5_file *file, const char *group, const scaling *s) {
     h5_write(file, h5_member(group, "shift").text, H5T_IEEE_F64LE, H5_VECTOR(s->count), s->shift,
              1);
     h5_write(file, h5_member(group, "scale").text, H5T_IEEE_F64LE, H5_VECTOR(s->count), s->scale,
@@ -67,7 +67,7 @@ void write_network(h5_file *file, const char *root, const dinn_model *model) {
         write_layer(file, root, model, i);
 }
 
-static dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t count) {
+dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t count) {
     s->count = count;
     TAKE(file->memory, s->shift, count);
     TAKE(file->memory, s->scale, count);

@@ -11,10 +11,19 @@ dinn_status model_load(dinn_model **model, const char *path);
 // Reads a text table or an HDF5 data set.
 dinn_status data_load(dinn_data **data, const char *path, const data_request *request);
 
+// The recipe that a model stores, with the order that its training dates turned out to have, after
+// settings of how data is read.
+dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
+                          const char *const *settings, size_t count);
+// Reads the model's columns by that.
+dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
+                          const char *path, bool targets);
+
 // Writes its usable rows to `out` as it reads them. The caller frees the summary.
 dinn_status data_prepare(char **summary, const char *path, const data_request *request,
                          const char *out);
 
 dinn_status file_describe(char **json, const char *path);
+dinn_status totals_describe(char **json, const dinn_totals *totals);
 
 #endif

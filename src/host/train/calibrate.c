@@ -150,6 +150,10 @@ static dinn_status fit_factors(calibration *c) {
         if (band->kind == BAND_POOLED)
             TRY(effective_rows(&count, &c->needs, t, units, band->rate));
         TRY(conformal_factor(&band->factor[t], &c->needs, t, count, band->rate));
+        for (size_t i = 0; i < LADDER_RATES && count >= (double)least_calibration(ladder_rates[i]);
+             i++)
+            TRY(conformal_factor(&band->ladder[i * model->output.count + t], &c->needs, t, count,
+                                 ladder_rates[i]));
     }
     return DINN_OK;
 }

@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "process/process.h"
 #include "store/model_file.h"
 #include "store/store.h"
 
@@ -20,6 +21,10 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 static uint64_t hash_parameters(const dinn_model *model) {
+    const gaussian_process *g = model->process;
+    if (g)
+        return hash_bytes(0, g->weights.values,
+                          g->weights.count * g->weights.columns * sizeof(double));
     return hash_bytes(0, model->parameters, 2 * model->parameter_count * sizeof(double));
 }
 
@@ -200,7 +205,8 @@ static dinn_status check_same_run(h5_file *file, const training_run *run, const 
         h5_reject(file, "cannot resume, as the data's names or groups%s have changed",
                   run->recipe->model.from.text ? ", or the model in model.from," : "");
     else if (saved->input.count != run->model->input.count ||
-             saved->output.count != run->model->output.count)
+             saved->output.count != run->model->output.count ||
+             kind_of_model(saved) != kind_of_model(run->model))
         h5_reject(file, "its model does not fit the data");
     return file->status;
 }
@@ -220,7 +226,7 @@ static dinn_status resume(training_run *run, dinn_model **saved) {
     dinn_model *fresh = run->model;
     run->model = *saved;
     *saved = fresh;
-    run->model->precision = run->recipe->precision;
+    run->model->precision = fresh->precision;
     run->model->record.version = DINN_VERSION;
     if (strcmp(writer, written_by) == 0)
         run_remark(run, k->stage, "resumes from %s", path);

@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "train/calibrate.h"
 #include "train/checkpoint.h"
+#include "train/fit.h"
 #include "train/memory.h"
 #include "train/rows.h"
 #include "train/settle.h"
@@ -149,6 +150,8 @@ static dinn_status estimate_part(dinn_estimate *e, const training_run *run, size
     *cost = (dinn_cost){is_stage ? stage_names[kind] : "summary", NAN};
     if (takes_steps(kind))
         return estimate_steps(cost, e, run, index);
+    if (kind == STAGE_FIT)
+        return fit_estimate(&cost->seconds, &e->host_bytes, run);
     size_t measured =
         run->held_out || run->calibration.count == 0 ? run->watched.count : run->calibration.count;
     size_t rows = !is_stage              ? size_min(measured, SUMMARY_ROWS)
@@ -178,7 +181,8 @@ static dinn_status fill(dinn_estimate *e, training_run *run, const dinn_data *da
     if (has_radii) // the summary then also bounds their part of the width
         run->model->parameters[2 * e->parameters - 1] = 1;
     TRY(estimate_part(e, run, run->recipe->stage_count));
-    e->host_bytes = machine_memory_used() + (saves ? CHECKPOINT_BYTES * e->parameters : 0);
+    e->host_bytes = size_max(e->host_bytes, machine_memory_used()) +
+                    (saves ? CHECKPOINT_BYTES * e->parameters : 0);
     return DINN_OK;
 }
 

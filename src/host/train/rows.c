@@ -128,19 +128,26 @@ static dinn_status set_calibration_aside(training_run *run, arena *memory, const
     return row_set_without(&run->training, memory, run->training, run->calibration);
 }
 
-static dinn_status check_held_out_is_new(training_run *run, const dinn_data *data,
-                                         const dinn_model *earlier) {
+dinn_status count_seen_rows(size_t *count, const dinn_model *earlier, const dinn_data *data,
+                            row_set rows) {
     SCRATCH(scratch);
     row_set seen, fresh;
     TRY(find_seen_rows(&seen, &scratch, earlier, data, ROW_SEEN));
-    TRY(row_set_without(&fresh, &scratch, run->watched, seen));
-    run->held_out_was_seen = fresh.count < run->watched.count;
+    TRY(row_set_without(&fresh, &scratch, rows, seen));
+    *count = rows.count - fresh.count;
+    return DINN_OK;
+}
+
+static dinn_status check_held_out_is_new(training_run *run, const dinn_data *data,
+                                         const dinn_model *earlier) {
+    size_t seen;
+    TRY(count_seen_rows(&seen, earlier, data, run->watched));
+    run->held_out_was_seen = seen > 0;
     if (run->held_out_was_seen)
         run_remark(run, 0,
                    "starts from a model that was trained on %s%zu of the %zu held-out rows or on "
                    "their groups, so their scores flatter it",
-                   fingerprints_are_partial(earlier) ? "at least " : "",
-                   run->watched.count - fresh.count, run->watched.count);
+                   fingerprints_are_partial(earlier) ? "at least " : "", seen, run->watched.count);
     return DINN_OK;
 }
 

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "store/store.h"
+#include "train/fit.h"
 #include "train/memory.h"
 #include "train/rows.h"
 #include "train/train.h"
@@ -19,7 +21,7 @@ static dinn_status fit_columns(scaling *s, arena *memory, const column_set *colu
     return DINN_OK;
 }
 
-static dinn_status new_model(training_run *run, arena *scratch, const dinn_data *data) {
+static dinn_status new_network(training_run *run, arena *scratch, const dinn_data *data) {
     const model_settings *settings = &run->recipe->model;
     bool automatic = settings->hidden_count == AUTOMATIC_COUNT;
     size_t hidden = automatic ? 3 : settings->hidden_count, *sizes;
@@ -31,7 +33,16 @@ static dinn_status new_model(training_run *run, arena *scratch, const dinn_data 
     sizes[0] = data->features.count;
     sizes[hidden + 1] = data->targets.count;
     TRY(check_model_memory(run, sizes, hidden + 2));
-    TRY(model_create(&run->model, sizes, hidden + 2, settings->activation, settings->leak));
+    return model_create(&run->model, sizes, hidden + 2, settings->activation, settings->leak);
+}
+
+static dinn_status new_model(training_run *run, arena *scratch, const dinn_data *data) {
+    if (run->recipe->model.kind == MODEL_PROCESS) {
+        TRY(model_create_bare(&run->model, data->features.count, data->targets.count));
+        TRY(fit_set_up(run));
+    } else {
+        TRY(new_network(run, scratch, data));
+    }
     dinn_model *model = run->model;
     TRY(fit_columns(&model->input, &model->memory, &data->features,
                     run->profile.parts[PART_FEATURES]));
@@ -114,10 +125,27 @@ static dinn_status check_warm_start(const training_run *run, const dinn_data *da
     recipe_name from = run->recipe->model.from;
     TRY(check_columns(from, "feature", &run->model->input, &data->features));
     TRY(check_columns(from, "target", &run->model->output, &data->targets));
+    if (run->model->process && run->recipe->stages[0].kind != STAGE_CALIBRATE)
+        return BAD_INPUT(
+            "%s: %s is a Gaussian process, so calibrate is the only stage that can follow",
+            from.place, from.text);
     if (run->recipe->stages[0].kind == STAGE_SETTLE && model_has_radii(run->model))
         return BAD_INPUT("%s: settle needs real weights, and those of %s are intervals", from.place,
                          from.text);
     return DINN_OK;
+}
+
+dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe *recipe,
+                     const dinn_data *data, const dinn_train_options *options) {
+    *run = (training_run){backend, recipe, .options = options ? *options : (dinn_train_options){0}};
+    dinn_team team = run->options.team;
+    if (data->targets.count == 0)
+        return BAD_INPUT("%s: it was read without targets", data->path);
+    if (team.rank < 0 || (size_t)team.rank >= team_size(&team) || (team.size > 1 && !team.exchange))
+        return BAD_INPUT("a team needs a rank below its size, and a way to exchange");
+    recipe_name from = recipe->model.from;
+    dinn_status status = from.text ? model_load(&run->model, from.text) : DINN_OK;
+    return status == DINN_OK ? status : FAIL(status, "%s: %s", from.place, dinn_last_error());
 }
 
 dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) {
@@ -131,11 +159,14 @@ dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) 
     if (is_new)
         TRY(new_model(run, memory, data));
     model_drop_band(run->model);
-    run->model->precision = run->recipe->precision;
+    if (run->recipe->stages[0].kind != STAGE_CALIBRATE)
+        run->model->dropout = run->recipe->model.dropout;
+    run->model->precision = run->model->process ? DINN_FLOAT64 : run->recipe->precision;
     run->ranges = targets_are_ranges(run, data);
     TRY(check_stage_memory(run));
     double scale = run->recipe->model.init_scale;
-    if (is_new) // only now, as it takes long for a network that is too large
+    if (is_new &&
+        !run->model->process) // only now, as it takes long for a network that is too large
         model_initialise(run->model, isnan(scale) ? init_scale_for(run->model) : scale,
                          random_bits(run->recipe->seed, RANDOM_WEIGHTS));
     return start_record(run, data);

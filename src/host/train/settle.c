@@ -89,7 +89,8 @@ static dinn_status open_forms(settlement *s) {
                                                         : run->recipe->product));
     TRY(affine_open(&s->pass, &s->pool, &s->net, sample.features, sample.rows,
                     size_min(rows, PASS_ROWS), false));
-    TRY(linear_bounds_take(&s->found, &s->pass));
+    TRY(linear_bounds_take(&s->found, &s->pool.host, s->pass.capacity,
+                           s->pass.net->model->input.count));
     size_t count = s->pass.capacity * s->projected->output.count;
     span *coefficients;
     TAKE(&s->pool.host, s->forms, count);

@@ -14,6 +14,7 @@ typedef struct {
     bool ranges;            // whether the targets are observed ranges
     bool held_out;          // whether the watched rows are
     bool held_out_was_seen; // by the model that the run starts from
+    bool is_fold;           // of a cross-validation, whose summary nobody reads
     dinn_train_options options;
     struct keeper *keeper; // see checkpoint.h
 } training_run;

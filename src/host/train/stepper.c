@@ -62,6 +62,9 @@ static void find_gradient(const stepper *s, tensor index, size_t batch) {
     tensor x = tensor_first_rows(s->x, rows), y = tensor_first_rows(s->y, rows);
     backend->ops->gather(backend, x, s->features, index);
     backend->ops->gather(backend, y, s->targets, index);
+    if (s->tape.masks)
+        noise_apply(&s->noise, &s->net, &s->tape, x,
+                    tensor_slice(index, COLUMN, s->batch + 1, rows));
 
     // L = 1/(2B) * sum of (F(X) - Y)^2
     tensor prediction = network_forward(&s->net, &s->tape, x);
@@ -178,10 +181,15 @@ static dinn_status begin_window(stepper *s) {
         feed_read_after(&s->feed, w);
     }
     const size_t *order = feed_order(&s->feed, w);
-    for (size_t i = 0; i < rows; i++)
-        s->host_order[i + i / s->batch] = (double)order[i];
-    for (size_t next = 1; next <= steps; next++)
-        s->host_order[next * (s->batch + 1) - 1] = (double)next;
+    size_t width = s->order.shape[COLUMN], before = w.index * s->feed.window_rows;
+    for (size_t i = 0; i < rows; i++) {
+        double *entry = &s->host_order[i / s->batch * width + i % s->batch];
+        *entry = (double)order[i];
+        if (s->tape.masks)
+            entry[s->batch + 1] = noise_place(&s->noise, s->epoch, before + i);
+    }
+    for (size_t step = 0; step < steps; step++)
+        s->host_order[step * width + s->batch] = (double)(step + 1);
     double position = (double)(s->step % s->window_steps);
     pool_write_numbers(s->pool, tensor_matrix(s->order, 0, 1, tensor_count(s->order)),
                        s->host_order);
@@ -263,8 +271,8 @@ static dinn_status allocate(stepper *s) {
     s->loss = like_parameters(s, 1, 1);
     s->epoch_loss = like_parameters(s, 1, 1);
     s->gradients = like_parameters(s, 1, model->parameter_count);
-    s->order = counters(s, s->window_steps, s->batch + 1);
-    s->turn = counters(s, 1, s->batch + 1);
+    s->turn = counters(s, 1, (model->dropout.samples ? 2 : 1) * s->batch + 1);
+    s->order = counters(s, s->window_steps, tensor_count(s->turn));
     s->position = counters(s, 1, 1);
     TAKE(&s->pool->host, s->host_order, tensor_count(s->order));
     return s->has_boxes ? box_tape_open(&s->box_tape, s->pool, &s->net, own)
@@ -285,6 +293,8 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, stepper_task task) {
     tensor w = s->net.parameters;
     TRY(courier_open(&s->courier, pool, task.team ? task.team : &alone, w));
     TRY(allocate(s));
+    if (task.model->dropout.samples)
+        TRY(noise_open(&s->noise, pool, &s->net, &s->tape, task.stream));
     TRY(set_constants(s, stage));
     TRY(optimizer_open(&s->optimizer, pool, &s->net, stage, s->window_steps));
     if (stage->weight_radius > 0)

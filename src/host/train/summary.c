@@ -40,10 +40,7 @@ static dinn_status measure(writer *w) {
     if (own.rows)
         TRY(forecast_fill(f, &p, own.features, own.rows));
     for (size_t at = 0; at < own.rows * targets; at++)
-        score_add(&w->sums[at % targets],
-                  (scored){f.mid[at], f.bounds[at], f.parameter_width[at],
-                           f.band ? f.band[at] : (span){0}, model->band.rate},
-                  own.targets[at]);
+        score_add(&w->sums[at % targets], forecast_scored(f, model, at), own.targets[at]);
     return team_add_scores(&run->options.team, w->sums, targets);
 }
 
@@ -65,6 +62,11 @@ static dinn_status describe_target(writer *w, double *excess, size_t target) {
     TRY(ADD_LINE(w,
                  "  bounds    %.3g wide on average: %.3g from the inputs, %.3g from the parameters",
                  s.mean_width, s.mean_width - s.mean_parameter_width, s.mean_parameter_width));
+    if (s.has_moments)
+        TRY(ADD_LINE(w,
+                     "  spread    the mean's RMSE is %.3g, and the standard deviation %.3g on "
+                     "average; as a normal %g%% interval it covers %.1f%%",
+                     sqrt(s.mean_mse), s.mean_sd, 100 * DINN_NORMAL_RATE, 100 * s.normal_coverage));
     if (!model->band.shape)
         return DINN_OK;
     return ADD_LINE(w, "  band      %.3g wide on average; it covers %.1f%% of these rows%s",
@@ -79,6 +81,12 @@ static dinn_status describe_guarantees(writer *w) {
     TRY(ADD_LINE(w, "  Enclosure   the bounds hold the model's output for every input within its "
                     "tolerance. They "
                     "need not hold the true value."));
+    if (model->process)
+        TRY(ADD_LINE(w, "              That output is the stored mean. The bounds say nothing of a "
+                        "fit to other data."));
+    if (model->dropout.samples)
+        TRY(ADD_LINE(w, "              That output is the network's with no unit dropped, and not "
+                        "the mean of its samples."));
     if (strstr(model->record.guarantees, "trajectory"))
         TRY(ADD_LINE(
             w, "  Trajectory  the weights hold those of the last stage's steps on any data within "

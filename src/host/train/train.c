@@ -7,6 +7,7 @@
 #include "train/calibrate.h"
 #include "train/checkpoint.h"
 #include "train/fingerprints.h"
+#include "train/fit.h"
 #include "train/rows.h"
 #include "train/settle.h"
 #include "train/summary.h"
@@ -73,6 +74,8 @@ static dinn_status run_stage(const training_run *run, size_t index) {
         TRY(fingerprints_add(model, run->watched));
     if (takes_steps(kind))
         return take_steps(run, index);
+    if (kind == STAGE_FIT)
+        return fit_process(run, index);
     if (kind == STAGE_SETTLE) {
         TRY(settle(run, index));
         return add_guarantee(model, model->optimum.directions, "optimum");
@@ -87,8 +90,11 @@ static dinn_status run_stages(training_run *run, const dinn_data *data) {
     TRY(checkpoint_begin(run, data));
     for (size_t i = run->keeper->stage; i < run->recipe->stage_count; i++)
         TRY(run_stage(run, i));
-    // An enclose stage has judged its own widths.
-    return summarise(run, !strstr(run->model->record.guarantees, "trajectory"));
+    // An enclose stage has judged its own widths, and the other kinds are not made for their
+    // bounds.
+    bool judges_width = kind_of_model(run->model) == MODEL_NETWORK &&
+                        !strstr(run->model->record.guarantees, "trajectory");
+    return run->is_fold && !judges_width ? DINN_OK : summarise(run, judges_width);
 }
 
 dinn_status train(training_run *run, const dinn_data *data) {

@@ -4,6 +4,9 @@
 #include "data/data.h"
 #include "train/stage.h"
 
+// Checks the request, and loads any warm start into run->model. `options` may be NULL.
+dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe *recipe,
+                     const dinn_data *data, const dinn_train_options *options);
 // Runs the stages of run->recipe. run->model is a warm start, or NULL to have one made; either way
 // the caller frees it, whatever the status.
 dinn_status train(training_run *run, const dinn_data *data);

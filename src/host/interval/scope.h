@@ -1,7 +1,7 @@
 // While a public function runs, the thread has the default floating-point environment and the C
 // locale, whatever the caller set. The caller's come back on every return.
-#ifndef DINN_API_SCOPE_H
-#define DINN_API_SCOPE_H
+#ifndef DINN_INTERVAL_SCOPE_H
+#define DINN_INTERVAL_SCOPE_H
 
 #include <fenv.h>
 #include <locale.h>

@@ -1,6 +1,6 @@
 // Looking up a list of functions in a library. It stays loaded until the process ends.
-#ifndef DINN_GPU_LIBRARY_H
-#define DINN_GPU_LIBRARY_H
+#ifndef DINN_BASE_LIBRARY_H
+#define DINN_BASE_LIBRARY_H
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "api/scope.h"
+#include "interval/scope.h"
 
 #include "interval/fp_mode.h"
 

@@ -1,0 +1,49 @@
+// The public functions that compare models.
+#include "base/files.h"
+#include "interval/scope.h"
+#include "report/report.h"
+#include "study/study.h"
+
+static study study_of(dinn_backend *backend, const dinn_recipe *recipe, const dinn_data *data,
+                      const dinn_study_options *options) {
+    study s = {backend, recipe, data, options ? *options : (dinn_study_options){0}};
+    s.options.scoring = s.options.scoring ? s.options.scoring : backend;
+    return s;
+}
+
+dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *backend,
+                                const dinn_recipe *recipe, const dinn_data *data,
+                                const dinn_study_options *options) {
+    LIBRARY_SCOPE;
+    study s = study_of(backend, recipe, data, options);
+    json_auto_t *result = NULL;
+    if (out)
+        TRY(output_check(out));
+    dinn_status status = cross_validate(&result, &s, false);
+    if (result && out)
+        TRY(value_save(result, out));
+    if (result)
+        TRY(value_text(json, result));
+    return status;
+}
+
+dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_backend *backend,
+                        const dinn_recipe *recipe, const dinn_data *data,
+                        const dinn_study_options *options) {
+    LIBRARY_SCOPE;
+    study s = study_of(backend, recipe, data, options);
+    json_auto_t *result = NULL;
+    dinn_status status = search_recipes(&result, &s, where);
+    if (result)
+        TRY(value_text(json, result));
+    return status;
+}
+
+dinn_status dinn_report(const dinn_report_options *what, dinn_backend *backend,
+                        const dinn_study_options *options) {
+    LIBRARY_SCOPE;
+    study s = study_of(backend, NULL, NULL, options);
+    json_auto_t *entries = json_array();
+    TRY(report_gather(entries, what, s.options.scoring, &s.options));
+    return report_write(entries, what);
+}

@@ -1,0 +1,31 @@
+// The hyperparameters that a recipe leaves open, as numbers with no limits: first for the
+// bandwidths, and last for the noise's ratio.
+//
+// Both are like logarithms away from 0, and even. So a feature that does not matter, or data with
+// no noise, is an ordinary peak at 0, and not a slope without end.
+#ifndef DINN_PROCESS_COORDINATES_H
+#define DINN_PROCESS_COORDINATES_H
+
+#include "process/likelihood.h"
+#include "recipe/recipe.h"
+
+typedef struct {
+    const process_settings *settings;
+    size_t features, bandwidths, count; // `bandwidths` is 0, 1 or `features`
+    double *sharpness;
+    int threads;
+} coordinates;
+
+dinn_status coordinates_open(coordinates *c, arena *memory, const process_settings *settings,
+                             size_t features, int threads);
+// With a bandwidth in units of the typical distance between rows.
+void coordinates_start(double *at, const coordinates *c, double bandwidth, double ratio);
+// Moves them off 0, where a gradient could not tell that more rows want them elsewhere.
+void coordinates_stir(double *at, const coordinates *c);
+// Its kernel lasts until the next call.
+covariance coordinates_covariance(const coordinates *c, const double *at);
+void coordinates_gradient(double *gradient, const coordinates *c, const double *at,
+                          const likelihood *l);
+double coordinates_bandwidth(const coordinates *c, const double *at, size_t feature);
+
+#endif

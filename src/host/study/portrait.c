@@ -1,0 +1,65 @@
+#include "study/portrait.h"
+
+#include "base/util.h"
+
+enum { MOST_CURVE_POINTS = 2000, LAYER_ROWS = 256 };
+
+void portray_claims(json_t *result, const dinn_model *model) {
+    const training_record *r = &model->record;
+    const model_band *b = &model->band;
+    json_t *band = !b->shape
+                       ? NULL
+                       : json_pack("{sf sb}", "rate", b->rate, "empirical", b->kind == BAND_POOLED);
+    json_auto_t *claims =
+        json_pack("{ss ss ss ss so*}", "model_kind", model_kind_names[kind_of_model(model)],
+                  "guarantees", *r->guarantees ? r->guarantees : "enclosure", "basis", r->basis,
+                  "outcome", r->outcome, "band", band);
+    json_object_update(result, claims);
+}
+
+void portray_curve(json_t *result, const dinn_model *model, const dinn_recipe *recipe) {
+    static const struct {
+        const char *name;
+        size_t column;
+    } columns[] = {{"epoch", HISTORY_EPOCH},
+                   {"loss_lower", HISTORY_LOSS_LOWER},
+                   {"loss_upper", HISTORY_LOSS_UPPER}};
+    const training_record *r = &model->record;
+    if (r->epochs == 0)
+        return;
+    size_t last = r->epochs - 1, first = last;
+    double stage = r->history[HISTORY_STAGE][last];
+    while (first > 0 && r->history[HISTORY_STAGE][first - 1] == stage)
+        first--;
+    // Epoch 0 has no loss. Thinning counts from the last epoch, where a blow-up shows.
+    size_t stride = size_max(divide_up(last - first, MOST_CURVE_POINTS), 1),
+           count = divide_up(last - first, stride);
+    if (count == 0 || !(1 <= stage && stage <= (double)recipe->stage_count))
+        return;
+    const stage_settings *settings = &recipe->stages[(size_t)stage - 1];
+    json_t *curve = json_pack("{ss ss sb}", "stage", stage_names[settings->kind], "optimizer",
+                              optimizer_names[settings->optimizer], "blew_up",
+                              strstr(r->outcome, " up in epoch") != NULL);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        json_object_set_new(
+            curve, columns[i].name,
+            numbers_json(r->history[columns[i].column] + last - (count - 1) * stride, count,
+                         stride));
+    json_object_set_new(result, "curve", curve);
+}
+
+dinn_status portray_layers(json_t *result, const predictor *p, row_set rows) {
+    SCRATCH(memory);
+    size_t count = p->model->layer_count + 1;
+    examples sample;
+    double *widths;
+    if (p->model->process)
+        return DINN_OK;
+    TAKE(&memory, widths, 2 * count);
+    TRY(row_set_sample(&sample, &memory, rows, LAYER_ROWS));
+    TRY(layer_widths(widths, widths + count, p, sample.features, sample.rows));
+    json_object_set_new(result, "layer_widths",
+                        json_pack("{so so}", "box", numbers_json(widths, count, 1), "affine",
+                                  numbers_json(widths + count, count, 1)));
+    return DINN_OK;
+}
