@@ -15,7 +15,7 @@ enum {
     LONGEST_TITLE = 96,
     MOST_TICKS = 12
 };
-#define CHARACTER_WIDTH 7.2
+#define CHARACTER_WIDTH 7.6
 #define LARGEST_DRAWN 1e100
 
 // Okabe and Ito's, which colour-blind readers can tell apart, and then three more.
@@ -181,7 +181,7 @@ void chart_path_to(chart *c, double x, double y) {
 void chart_path_end(const chart *c) { fputs("'/>\n", c->body); }
 
 void chart_key(chart *c, mark m, const char *colour, const char *text) {
-    double width = 44 + chart_label_width(text);
+    double width = 54 + chart_label_width(text);
     if (c->key_x > c->left && c->key_x + width > WIDTH) {
         c->key_x = c->left;
         c->key_y += KEY_LINE;

@@ -14,13 +14,13 @@ static const struct {
     {"MSE", "midpoint_mse", AS_NUMBER},
     {"MSE of the mean", "mean_mse", AS_NUMBER},
     {"Interval MSE", "interval_mse", AS_INTERVAL},
-    {"Enclosure: width", "mean_width", AS_NUMBER},
-    {"holds the truth", "targets_enclosed", AS_SHARE},
-    {"Band: width", "mean_band_width", AS_NUMBER},
-    {"covers", "band_coverage", AS_SHARE},
-    {"score", "interval_score", AS_NUMBER},
-    {"Normal 90%: covers", "normal_coverage", AS_SHARE},
-    {"score", "normal_score", AS_NUMBER},
+    {"Enclosure's width", "mean_width", AS_NUMBER},
+    {"Truth in enclosure", "targets_enclosed", AS_SHARE},
+    {"Band's width", "mean_band_width", AS_NUMBER},
+    {"Truth in band", "band_coverage", AS_SHARE},
+    {"Band's score", "interval_score", AS_NUMBER},
+    {"Truth in normal", "normal_coverage", AS_SHARE},
+    {"Normal's score", "normal_score", AS_NUMBER},
 };
 
 static const json_t *scores_of(const json_t *entry, const char *target) {

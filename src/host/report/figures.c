@@ -207,23 +207,34 @@ static void draw_curve(chart *c, curve run, const char *colour, bool intervals) 
                 upper_loss(run, run.count - 1));
 }
 
-// Returns the last epoch of any run. The axis leaves out what is far from the least upper loss,
-// such as a blow-up or a lower end near 0.
+// It leaves out what is far from the run's least upper loss: a lower end near 0, and the last of a
+// blow-up.
+static span curve_range(curve run) {
+    span uppers = EMPTY_RANGE, lowers = EMPTY_RANGE;
+    for (size_t i = 0; i < run.count; i++) {
+        uppers = range_with(uppers, ITEM(run.upper, i));
+        lowers = range_with(lowers, ITEM(run.lower, i));
+    }
+    return uppers.lower > uppers.upper
+               ? uppers
+               : span_meet(span_hull(lowers, uppers),
+                           (span){uppers.lower / 10, run.blew_up ? 10 * uppers.lower : INFINITY});
+}
+
+// Returns the last epoch of any run. One that blew up at once has no say in the axis if there are
+// others.
 static double draw_loss(page *p, const char *name, const char *title, const json_t *entries,
                         bool intervals, double last_epoch) {
-    span epochs = {0, 0}, uppers = EMPTY_RANGE, losses = EMPTY_RANGE;
+    span epochs = {0, 0}, losses = EMPTY_RANGE, at_once = EMPTY_RANGE;
     bool blew_up = false;
     chart c;
     for (size_t i = 0; i < json_array_size(entries); i++) {
         curve run = curve_of(entries, i, intervals, last_epoch);
-        for (size_t at = 0; at < run.count; at++) {
-            epochs = range_with(epochs, ITEM(run.epochs, at));
-            uppers = range_with(uppers, ITEM(run.upper, at));
-            losses = range_with(losses, ITEM(run.lower, at));
-        }
+        span *range = run.blew_up && run.count == 1 ? &at_once : &losses;
+        epochs = range_with(epochs, ITEM(run.epochs, run.count - 1));
+        *range = span_hull(*range, curve_range(run));
     }
-    losses = span_meet(span_hull(losses, uppers),
-                       (span){uppers.lower / 30, uppers.lower * (intervals ? 30 : 1e6)});
+    losses = losses.lower <= losses.upper ? losses : at_once;
     if (epochs.upper == 0 ||
         !chart_begin(&c, p, (chart_axis){"Epoch", epochs, .whole = true},
                      (chart_axis){"Training loss: half the normalised MSE", losses, true}, 76, 300))

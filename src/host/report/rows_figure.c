@@ -6,39 +6,47 @@
 #include "report/figures.h"
 
 enum { ROW_TICKS = 8, DATES = 8 };
+// Where the intervals and the errors take less than this share of the axis, they get a figure of
+// their own.
+#define CRAMPED 0.25
 static const char band_colour[] = "#c6def1", truth_colour[] = "#111", bounds_colour[] = "#d55e00";
 
 static double value_at(const json_t *drawn, const char *key, size_t i) {
     return ITEM(json_object_get(drawn, key), i);
 }
 
-static span truth_at(const json_t *drawn, size_t i) {
-    return (span){value_at(drawn, "true_lower", i), value_at(drawn, "true_upper", i)};
-}
+// One row's marks.
+typedef struct {
+    double mid;
+    span truth, bounds, band;
+} marks;
 
-// An end that is no number is unbounded.
-static span bounds_at(const json_t *drawn, size_t i) {
-    return (span){fmax(value_at(drawn, "lower", i), -INFINITY),
-                  fmin(value_at(drawn, "upper", i), INFINITY)};
-}
-
-// With no calibrated band, the normal interval stands in its place.
-static span band_at(const json_t *drawn, size_t i, bool calibrated) {
-    double mean = value_at(drawn, "mean", i), reach = NORMAL_QUANTILE * value_at(drawn, "sd", i);
-    return calibrated ? (span){value_at(drawn, "band_lower", i), value_at(drawn, "band_upper", i)}
-                      : (span){mean - reach, mean + reach};
+// An end that is no number is unbounded. With no calibrated band, the normal interval stands in its
+// place.
+static marks marks_at(const json_t *drawn, size_t i, bool calibrated, bool centred) {
+    double mid = value_at(drawn, "mid", i), mean = value_at(drawn, "mean", i),
+           reach = NORMAL_QUANTILE * value_at(drawn, "sd", i), zero = centred ? mid : 0;
+    span band = calibrated
+                    ? (span){value_at(drawn, "band_lower", i), value_at(drawn, "band_upper", i)}
+                    : (span){mean - reach, mean + reach};
+    return (marks){
+        mid - zero,
+        {value_at(drawn, "true_lower", i) - zero, value_at(drawn, "true_upper", i) - zero},
+        {fmax(value_at(drawn, "lower", i), -INFINITY) - zero,
+         fmin(value_at(drawn, "upper", i), INFINITY) - zero},
+        {band.lower - zero, band.upper - zero}};
 }
 
 // Bounds that are far wider than the data would flatten it.
-static span values_range(const json_t *drawn, size_t count, bool calibrated) {
+static span values_range(const json_t *drawn, size_t count, bool calibrated, bool centred) {
     span data = EMPTY_RANGE, all = EMPTY_RANGE;
     for (size_t i = 0; i < count; i++) {
-        span truth = truth_at(drawn, i), band = band_at(drawn, i, calibrated);
-        data = range_with(range_with(range_with(data, truth.lower), truth.upper),
-                          value_at(drawn, "mid", i));
-        all = range_with(range_with(span_hull(all, bounds_at(drawn, i)), band.lower), band.upper);
+        marks m = marks_at(drawn, i, calibrated, centred);
+        data = range_with(range_with(range_with(data, m.truth.lower), m.truth.upper), m.mid);
+        all = span_hull(span_hull(all, m.bounds), m.band);
     }
-    double room = span_width(data) > 0 ? span_width(data) : INFINITY;
+    double room =
+        (centred ? 3 : 1) * (span_width(data) > 0 ? span_width(data) : 1 + span_magnitude(data));
     return span_hull(data, span_meet(all, (span){data.lower - room, data.upper + room}));
 }
 
@@ -64,25 +72,37 @@ static void label_rows(const chart *c, const json_t *labels, size_t count) {
     }
 }
 
-void draw_predictions(page *p, const char *name, const json_t *entry, const char *target) {
-    const json_t *drawn = json_object_get(entry_target(entry, target), "drawn"),
-                 *labels = json_object_get(entry, "drawn");
+// The narrower of the band and the enclosure is in front.
+static void draw_intervals(const chart *c, marks m, double left) {
+    span across = {left, left + 1};
+    bool band_in_front = span_width(m.band) < span_width(m.bounds);
+    if (!band_in_front)
+        chart_box(c, band_colour, across, m.band);
+    chart_box(c, bounds_colour, across, m.bounds);
+    if (band_in_front)
+        chart_box(c, band_colour, across, m.band);
+}
+
+static void draw_rows(page *p, const char *name, const json_t *entry, const char *target,
+                      bool centred) {
+    const json_t *drawn = json_object_get(entry_target(entry, target), "drawn");
     size_t count = json_array_size(json_object_get(drawn, "mid"));
     double rate = MEMBER(json_object_get(entry, "band"), "rate");
-    bool calibrated = !isnan(rate), has_band = calibrated || !isnan(value_at(drawn, "sd", 0));
+    bool calibrated = !isnan(rate);
+    span range = values_range(drawn, count, calibrated, centred);
     chart c;
     if (count == 0 ||
+        (centred &&
+         span_width(range) > CRAMPED * span_width(values_range(drawn, count, calibrated, false))) ||
         !chart_begin(&c, p, (chart_axis){"Data row", {0, (double)count}, .unmarked = true},
-                     (chart_axis){target, values_range(drawn, count, calibrated)}, 76, 300))
+                     (chart_axis){target, range}, 76, centred ? 220 : 300))
         return;
     for (size_t i = 0; i < count; i++)
-        chart_box(&c, band_colour, (span){(double)i, (double)i + 1}, band_at(drawn, i, calibrated));
-    label_rows(&c, labels, count);
-    for (size_t i = 0; i < count; i++)
-        chart_box(&c, bounds_colour, (span){(double)i, (double)i + 1}, bounds_at(drawn, i));
+        draw_intervals(&c, marks_at(drawn, i, calibrated, centred), (double)i);
+    label_rows(&c, json_object_get(entry, "drawn"), count);
     for (size_t i = 0; i < count; i++) {
-        span truth = truth_at(drawn, i);
-        if (!span_is_reading(truth))
+        span truth = marks_at(drawn, i, calibrated, centred).truth;
+        if (span_width(truth) > 0.01 * span_width(range))
             chart_box(&c, truth_colour, (span){(double)i + 0.35, (double)i + 0.65}, truth);
         chart_point(&c, MARK_DOT, truth_colour, (double)i + 0.5, (truth.lower + truth.upper) / 2);
     }
@@ -92,7 +112,14 @@ void draw_predictions(page *p, const char *name, const json_t *entry, const char
              100 * (calibrated ? rate : DINN_NORMAL_RATE));
     chart_key(&c, MARK_DOT, truth_colour, "True value");
     chart_key(&c, MARK_AREA, bounds_colour, "Enclosure of the model's output");
-    if (has_band)
+    if (calibrated || !isnan(value_at(drawn, "sd", 0)))
         chart_key(&c, MARK_AREA, band_colour, text);
-    chart_end(&c, name, "Predictions: ", member_text(entry, "name"));
+    snprintf(text, sizeof text, "%s%s", name, centred ? "-centred" : "");
+    chart_end(&c, text, centred ? "The same, less each prediction: " : "Predictions: ",
+              member_text(entry, "name"));
+}
+
+void draw_predictions(page *p, const char *name, const json_t *entry, const char *target) {
+    draw_rows(p, name, entry, target, false);
+    draw_rows(p, name, entry, target, true);
 }
