@@ -128,6 +128,21 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("interval_around_zero(error.hi)", "interval_point(lit(0))"),
         ("k[LAYER_OVERFLOW_WIDTH].lo", "lit(INFINITY)"),
     ],
+    ("process", "host/bounds/taylor.c"): [
+        ("{1, 1.41422", "{0.99, 1.41422"),
+        ("1.41422", "1.4"),
+        ("1.73206", "1.71"),
+        ("1.82575", "1.8"),
+        (
+            "interval_add(second_order(&e, d), remainder_of(norm, distance, 3))",
+            "remainder_of(norm, distance, 3)",
+        ),
+        ("twice(twice(s))", "twice(s)"),
+        ("interval_sub(twice(s), moment(e, 0))", "twice(s)"),
+        ("interval_add(linear, rest)", "linear"),
+        ("interval_add(value, rest)", "value"),
+        ("1.125 * ROUNDOFF", "ROUNDOFF"),
+    ],
     ("solvers", "host/bounds/search.c"): [
         ("s->settled = fmax(s->settled, enough);", ";"),
         ("s->settled = fmax(s->settled, uppers[count]);", ";"),

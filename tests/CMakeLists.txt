@@ -29,7 +29,7 @@ function(add_c_test name source)
 endfunction()
 
 set(backend_tests arithmetic enclosure itf1788 methods products replay seam trajectory)
-foreach(name decimal rows solvers team validation ${backend_tests})
+foreach(name decimal process rows solvers team validation ${backend_tests})
   add_c_test(${name} test_${name}.c)
 endforeach()
 add_c_test(constants_32 test_constants.c DINN_BITS=32)
@@ -79,7 +79,7 @@ endfunction()
 
 # These see no card: that folder lists no OpenCL driver.
 foreach(name training checkpoints prediction stages methods tables uncertainty fuzz recipes files commands validate cuda gpu_check bundle
-             long_tables streaming resources ranks air_quality paper)
+             long_tables streaming resources ranks rivals cv search report air_quality paper)
   add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 endforeach()
 # The longest start first, also in a new build folder.

@@ -233,3 +233,15 @@ def feature_names(path="d.h5"):
 def calibration_rows(path):
     mask = arrays(path)["calibration_mask"]
     return np.flatnonzero(np.unpackbits(mask.view("u1"), bitorder="little"))
+
+
+def write_waves(path, rows, seed=0, noise=0.1, **more):
+    """A table of y = sin(2a) + b / 2 and some noise, where c does not matter. Gives x and y."""
+    draw = np.random.default_rng(seed)
+    x = draw.uniform(-2, 2, (rows, 3)).round(4)
+    y = (np.sin(2 * x[:, 0]) + x[:, 1] / 2 + draw.normal(0, noise, rows)).round(8)
+    write_table(path, dict(zip("abc", x.T, strict=True)) | {"y": y} | more)
+    return x, y
+
+
+WAVES = ["--data", "t.csv", "--target", "y"]

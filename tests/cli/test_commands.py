@@ -9,7 +9,20 @@ from helpers import AIR_QUALITY, PROGRAM, PUMP_RECIPE, ROOT, dinn, needs_air_qua
 
 
 @pytest.mark.parametrize(
-    "command", ["train", "predict", "evaluate", "prepare", "info", "devices", "validate", "bench"]
+    "command",
+    [
+        "train",
+        "predict",
+        "evaluate",
+        "cv",
+        "search",
+        "report",
+        "prepare",
+        "info",
+        "devices",
+        "validate",
+        "bench",
+    ],
 )
 def test_help_and_the_manual_cover_every_option(command):
     assert command in dinn("--help").stdout

@@ -14,6 +14,7 @@ from helpers import (
     PUMP_RECIPE,
     PUMP_TABLE,
     ROOT,
+    WAVES,
     arrays,
     column,
     dinn,
@@ -22,6 +23,7 @@ from helpers import (
     run_network,
     same_arrays,
     settings,
+    write_waves,
 )
 
 pytestmark = pytest.mark.skipif("DINN_SHIM" not in os.environ, reason="not built with CUDA")
@@ -349,3 +351,20 @@ def test_the_build_refuses_kernels_with_loose_arithmetic(flag, instruction):
     check = ["cmake", "-DPTX=kernels.ptx", "-P", source / "check_ptx.cmake"]
     result = subprocess.run(check, capture_output=True, text=True)
     assert result.returncode != 0 and instruction in result.stderr
+
+
+@pytest.mark.parametrize("model", ["dropout, hidden: [9, 9], jitter: 0.1", "gaussian_process"])
+def test_the_rivals_run_on_a_card_as_on_the_processor(model):
+    write_waves("t.csv", 40)
+    stage = "point, epochs: 3, batch: 8" if "dropout" in model else "fit"
+    options = [*WAVES, *settings(f"model={{kind: {model}}}", f"stages=[{{kind: {stage}}}]")]
+    card, processor = (
+        json.loads(
+            dinn(
+                "cv", *options, "--tolerance", "1%", "--folds", "2", "--backend", name, "--json"
+            ).stdout
+        )["scores"]
+        for name in ("cuda", "cpu")
+    )
+    for key in ("mean_mse", "mean_sd", "mean_width"):
+        assert card[key] == pytest.approx(processor[key], rel=1e-3)

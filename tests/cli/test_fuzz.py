@@ -77,14 +77,23 @@ STEPS = settings(
 )
 
 
+MODELS = {
+    "model": SMALL,
+    "process": settings(
+        "model={kind: gaussian_process, inducing_points: 9}", "stages=[{kind: fit}]"
+    ),
+    "dropout": settings("model={kind: dropout, hidden: [3]}", "stages=[{kind: point, epochs: 1}]"),
+}
+
+
 def make(kind):
     """Leaves good.h5, and gives a command that reads z.h5 and writes all its results to `out`."""
     Path("t.csv").write_text("\n".join(PUMP_TABLE.read_text().splitlines()[:9]))
     if kind == "data":
         dinn("prepare", PUMP_RECIPE, "--out", "good.h5")
         return ["prepare", "--data", "z.h5", "--out", "out"]
-    if kind == "model":
-        dinn("train", PUMP_RECIPE, *SMALL, "--out", "good.h5")
+    if kind in MODELS:
+        dinn("train", PUMP_RECIPE, *MODELS[kind], "--out", "good.h5")
         return ["predict", "z.h5", "t.csv", "--backend", "reference", "--out", "out"]
     leave_checkpoint("good.h5", 182, PUMP_RECIPE, *STEPS)
     return ["train", PUMP_RECIPE, *STEPS, "--resume", "--checkpoint", "z.h5", "--out", "out"]
@@ -149,7 +158,7 @@ def tamper(file, draw):
             file[name] = draw.choice(choices)
 
 
-@pytest.mark.parametrize("kind", ["model", "checkpoint", "data"])
+@pytest.mark.parametrize("kind", [*MODELS, "checkpoint", "data"])
 def test_sound_files_with_wrong_contents_never_crash(kind):
     """These pass every checksum, and so reach dinn's own checks."""
     command, draw, codes = make(kind), random.Random(SEED), set()

@@ -173,3 +173,15 @@ def test_each_rank_takes_a_card_of_its_own(monkeypatch):
     # The second rank's card fails, which shows that it has turned to that one.
     broken = ["env", "DINN_SHIM_BROKEN_DEVICE=1", *command(*short)]
     assert "dinn: rank 1: " in dinn(*first, *broken, program="mpirun", code=1, timeout=120).stderr
+
+
+def test_ranks_drop_the_units_that_one_process_would_and_fit_no_gaussian_process():
+    options = settings(
+        "model={kind: dropout, hidden: [9], jitter: 0.1}", "stages=[{kind: point, epochs: 3}]"
+    )
+    train(2, *options)
+    dinn("train", PUMP_RECIPE, *options, "--out", "whole.h5")
+    team, alone = (arrays(f"{name}.h5", "layers") for name in ("m", "whole"))
+    assert all(team[name] == pytest.approx(alone[name], abs=1e-5) for name in team)
+    options = settings("model={kind: gaussian_process}", "stages=[{kind: fit}]")
+    assert "fitted by one process" in train(2, *options, code=2)

@@ -164,3 +164,17 @@ def test_memory_does_not_grow_with_the_rows():
     assert estimate["streams"] and estimate["host_bytes"] / 2**20 == pytest.approx(
         peaks[1][1], rel=0.25
     )
+
+
+def test_folds_of_dropout_are_the_same_streamed_or_held(large):
+    options = [
+        "--data",
+        large,
+        *SMALL,
+        *settings("model.kind=dropout", "model.samples=2", "stages.0.epochs=1"),
+    ]
+    streamed, held = (
+        json.loads(dinn("cv", *options, "--folds", "2", "--method", "box", "--json", *more).stdout)
+        for more in ([], ["--in-memory"])
+    )
+    assert streamed["scores"] == held["scores"] and held["scores"]["rows"] == ROWS - ROWS // 1000

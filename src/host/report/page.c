@@ -79,9 +79,8 @@ static void write_target(page *p, const json_t *entries, const char *target, siz
                     "All are means, in the target's units. The interval MSE holds the error for "
                     "any inputs and weights within their intervals. "
                     "A band's score is its width plus a penalty for each miss, so lower is better. "
-                    "A normal interval is the 90%% one of a model's own mean ± 1.645 standard "
-                    "deviations, with no "
-                    "calibration.");
+                    "The normal interval is a model's own mean ± 1.645 standard deviations: 90%%, "
+                    "with no calibration.");
     if (number > MOST_TARGETS)
         return;
     snprintf(name, sizeof name, "coverage-%zu", number);
