@@ -29,6 +29,7 @@ np, processes, kernels, networks, selection = map(
     ],
 )
 PROGRAM = os.environ.get("DINN", str(Path(__file__).resolve().parents[1] / "build/dinn"))
+Array = Any  # of NumPy, which the linters do without
 PROCESS = ["model.kind=gaussian_process", "stages=[{kind: fit}]"]
 
 
@@ -48,7 +49,7 @@ def recipe(*settings: str) -> list[str]:
     return ["--data", "t.csv", "--target", "y", *words]
 
 
-def friedman(rows: int, seed: int = 0) -> Any:
+def friedman(rows: int, seed: int = 0) -> Array:
     """Friedman's first function of five features, two more that do not matter, and noise of 1."""
     draw = np.random.default_rng(seed)
     x = draw.uniform(size=(rows, 7))
@@ -56,7 +57,7 @@ def friedman(rows: int, seed: int = 0) -> Any:
     return np.column_stack([x, y + 10 * x[:, 3] + 5 * x[:, 4] + draw.normal(size=rows)]).round(6)
 
 
-def write(table: Any, path: str = "t.csv") -> tuple[Any, Any]:
+def write(table: Array, path: str = "t.csv") -> tuple[Array, Array]:
     """Gives the normalised features, and the target."""
     header = ",".join([*(f"x{i}" for i in range(table.shape[1] - 1)), "y"])
     np.savetxt(path, table, "%.12g", ",", header=header, comments="")
@@ -130,7 +131,7 @@ def inducing(given: argparse.Namespace) -> None:
         print(f"| {score['normal_coverage']:.1%} |", flush=True)
 
 
-def torch_dropout(x: Any, y: Any, hidden: list[int], batch: int, epochs: int) -> list[float]:
+def torch_dropout(x: Array, y: Array, hidden: list[int], batch: int, epochs: int) -> list[float]:
     """Seconds to train, and to take 100 samples of every row."""
     torch = importlib.import_module("torch")
     x, y = torch.tensor(x, dtype=torch.float32), torch.tensor(y[:, None], dtype=torch.float32)

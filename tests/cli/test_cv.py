@@ -192,3 +192,26 @@ def test_a_warm_start_that_knows_the_rows_is_refused():
 def test_bad_requests(options, naming):
     write_waves("t.csv", 30, g=np.arange(30) % 3)
     refused("cv", *WAVES, *SHORT, *options, naming=naming)
+
+
+def test_a_fold_stops_on_other_weeks_than_its_own():
+    write_waves("t.csv", 120, day=days(np.arange(120) // 4))
+    split = settings("data.date=day", "data.split={by: week, every: 5}", "stages.0.stop.patience=3")
+    assert cv(*SHORT, *split)["scores"]["rows"] == 120
+
+
+def test_folds_with_too_few_rows_for_a_band_say_so():
+    write_waves("t.csv", 22)
+    done = dinn("cv", *WAVES, *settings("model.kind=gaussian_process"), "--out", "r.json")
+    assert done.stderr.count("made no band") == 2 and "unbounded" not in done.stdout
+    dinn("report", "r.json", "--out", "r.html")
+    assert "no band in 2 folds" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("command", ["cv", "search", "report"])
+def test_a_model_is_never_overwritten(command, pump_model):
+    write_waves("t.csv", 22)
+    Path("m.h5").write_bytes(pump_model.read_bytes())
+    inputs = [pump_model] if command == "report" else WAVES
+    assert "would be lost" in dinn(command, *inputs, "--out", "m.h5", code=2).stderr
+    assert Path("m.h5").read_bytes() == pump_model.read_bytes()

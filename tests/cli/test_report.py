@@ -146,6 +146,22 @@ def test_models_of_each_kind_with_and_without_data():
     assert "it was trained on" in report("dropout.h5", "more.csv").text
 
 
+def test_the_page_says_when_scores_flatter_or_do_not_compare():
+    steps = settings("stages=[{kind: point, epochs: 2}]")
+    for seed in (1, 2):
+        write_waves("t.csv", 60, seed=seed)
+        dinn("cv", *WAVES, *steps, "--out", f"{seed}.json")
+    dinn("cv", *WAVES, *steps, "--seed", "5", "--out", "3.json")
+    assert "different rows" in report("1.json", "2.json").text
+    assert "different rows" not in report("2.json", "3.json").text
+    assert "would be lost" in dinn("report", "2.json", "--out", "1.json", code=2).stderr
+    dinn("train", *WAVES, *steps, "--seed", "1", "--out", "m.h5")
+    dinn("train", *WAVES, *steps, *settings("model.from=m.h5"), "--out", "warm.h5")
+    texts = report("m.h5", "warm.h5", "t.csv").texts
+    assert texts[texts.index("m") + 1] == "12 held-out rows"
+    assert "it was trained on" in texts[texts.index("warm") + 1]
+
+
 def test_bad_requests(pump_model):
     refused("report", PUMP_TABLE, naming=["needs a model"])
     refused("report", pump_model, PUMP_TABLE, PUMP_RECIPE, naming=["takes one table"])

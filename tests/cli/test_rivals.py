@@ -283,3 +283,13 @@ def test_a_process_is_no_warm_start_and_its_file_is_checked():
     with h5py.File("m.h5", "r+") as file:
         file["process/bandwidths"][1] = 0
     refused("predict", "m.h5", "t.csv", naming=["/process/bandwidths holds 0"])
+
+
+@pytest.mark.parametrize("points", ["none", "60"])
+def test_repeated_rows_do_not_explain_the_noise_away(points):
+    write_waves("t.csv", 150, noise=0.5)
+    write_waves("new.csv", 300, seed=1, noise=0.5)
+    lines = Path("t.csv").read_text().splitlines(keepends=True)
+    Path("t.csv").write_text("".join(lines + lines[1:100]))
+    assert 0.1 < fit(f"model.inducing_points={points}")["noise_variance"] < 0.4
+    assert evaluate("m.h5", "new.csv")["all"]["mean_mse"] < 0.35  # the noise's is 0.25

@@ -127,3 +127,9 @@ def test_bad_ranges(ranges, naming):
 def test_bad_parts_and_outputs():
     refused("search", "r.yaml", "--part", "4/3", naming=["--part"])
     assert "also an input" in dinn("search", "r.yaml", "--out", "r.yaml", code=2).stderr
+
+
+def test_a_recipe_names_no_file_that_the_search_did_not_read():
+    options = ["--data", "-", "--trials", "4", "--out", "best.yaml"]
+    dinn("search", "r.yaml", *options, input=Path("t.csv").read_text())
+    refused("train", "best.yaml", naming=["no data"])

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "interval/scope.h"
 #include "report/report.h"
+#include "store/h5.h"
 #include "study/study.h"
 
 static study study_of(dinn_backend *backend, const dinn_recipe *recipe, const dinn_data *data,
@@ -11,6 +12,12 @@ static study study_of(dinn_backend *backend, const dinn_recipe *recipe, const di
     return s;
 }
 
+// None of these writes a model or a data set, so one that is in the way is a slip.
+static dinn_status check_out(const char *out) {
+    return h5_is_hdf5(out) ? BAD_INPUT("%s is a model or a data set, and would be lost", out)
+                           : output_check(out);
+}
+
 dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *backend,
                                 const dinn_recipe *recipe, const dinn_data *data,
                                 const dinn_study_options *options) {
@@ -18,7 +25,7 @@ dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *back
     study s = study_of(backend, recipe, data, options);
     json_auto_t *result = NULL;
     if (out)
-        TRY(output_check(out));
+        TRY(check_out(out));
     dinn_status status = cross_validate(&result, &s, false);
     if (result && out)
         TRY(value_save(result, out));
@@ -33,6 +40,7 @@ dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_back
     LIBRARY_SCOPE;
     study s = study_of(backend, recipe, data, options);
     json_auto_t *result = NULL;
+    TRY(check_out(where->out));
     dinn_status status = search_recipes(&result, &s, where);
     if (result)
         TRY(value_text(json, result));
@@ -44,6 +52,7 @@ dinn_status dinn_report(const dinn_report_options *what, dinn_backend *backend,
     LIBRARY_SCOPE;
     study s = study_of(backend, NULL, NULL, options);
     json_auto_t *entries = json_array();
+    TRY(check_out(what->out));
     TRY(report_gather(entries, what, s.options.scoring, &s.options));
     return report_write(entries, what);
 }

@@ -1,5 +1,5 @@
 // Bounds on a Gaussian process's mean over boxes, in its normalised units: Taylor's formula at each
-// box's centre, with a remainder from the mean's norm. docs/gaussian-process.md has the proof.
+// box's centre, with a remainder from the mean's norm. docs/rivals.md has the proof.
 #ifndef DINN_BOUNDS_TAYLOR_H
 #define DINN_BOUNDS_TAYLOR_H
 

@@ -89,7 +89,9 @@ static void print_scores(const char *label, const json_t *scores, const json_t *
                                           : " %10.5g",
                    c->times * json_number_value(value));
         else
-            printf(" %10s", !scores ? c->label : value ? "unbounded" : "");
+            printf(" %10s", !scores                                    ? c->label
+                            : value && json_object_get(scores, "rows") ? "unbounded"
+                                                                       : "");
     }
 }
 

@@ -55,15 +55,22 @@ static void write_cell(FILE *to, const json_t *entry, const char *target, size_t
     }
 }
 
+static bool blew_up(const json_t *entry) {
+    return MEMBER(entry, "folds_blown_up") > 0 ||
+           json_is_true(json_object_get(json_object_get(entry, "curve"), "blew_up"));
+}
+
 static void write_row(FILE *to, const json_t *entries, const json_t *entry, const char *target) {
     fputs("<tr><th scope='row'>", to);
     put_text(to, "%s", member_text(entry, "name"));
     put_element(to, "small", "%s", member_text(entry, "scored_on"));
-    if (MEMBER(entry, "folds_blown_up") > 0)
-        put_element(to, "small class='warning'", "%.0f folds blew up",
+    if (blew_up(entry))
+        put_element(to, "small class='warning'",
+                    json_object_get(entry, "folds") ? "blew up in %.0f folds" : "blew up",
                     MEMBER(entry, "folds_blown_up"));
-    else if (json_is_true(json_object_get(json_object_get(entry, "curve"), "blew_up")))
-        put_element(to, "small class='warning'", "blew up");
+    if (MEMBER(entry, "folds_with_no_band") > 0)
+        put_element(to, "small class='warning'", "no band in %.0f folds",
+                    MEMBER(entry, "folds_with_no_band"));
     fputs("</th>", to);
     for (size_t column = 0; column < COUNT_OF(columns); column++) {
         if (column_applies(entries, target, column))
@@ -77,12 +84,13 @@ static void write_row(FILE *to, const json_t *entries, const json_t *entry, cons
 static void write_answer(FILE *to, const json_t *entry, const char *target) {
     const json_t *scores = scores_of(entry, target);
     double error = sqrt(MEMBER(scores, "midpoint_mse")),
-           reach = MEMBER(scores, "mean_input_width") / 2, share = reach / error;
+           reach = MEMBER(scores, "mean_input_width") / 2,
+           share = error > 0 || isnan(reach) ? reach / error : -1;
     put_element(to, "p", "%s predicts %s with a typical error (RMSE) of %.3g. %s",
                 member_text(entry, "name"), target, error,
                 isnan(reach)
                     ? "Some of its bounds are infinite, so they say nothing of the tolerances."
-                : share < 0.001
+                : 0 <= share && share < 0.001
                     ? "The inputs have no tolerance that matters, so an enclosure adds little here."
                     : "");
     if (share >= 0.001)
@@ -100,7 +108,7 @@ static void write_answer(FILE *to, const json_t *entry, const char *target) {
 }
 
 void write_comparison(FILE *to, const json_t *entries, const char *target) {
-    const json_t *best = NULL;
+    const json_t *first = NULL, *best = NULL;
     bool same_rows = true;
     fputs("<div class='wide'><table><thead><tr><th>Model</th>", to);
     for (size_t column = 0; column < COUNT_OF(columns); column++) {
@@ -113,10 +121,11 @@ void write_comparison(FILE *to, const json_t *entries, const char *target) {
         if (!scores_of(entry, target))
             continue;
         write_row(to, entries, entry, target);
-        same_rows = same_rows && (!best || strcmp(member_text(best, "scored_on"),
-                                                  member_text(entry, "scored_on")) == 0);
-        if (!best || MEMBER(scores_of(entry, target), "midpoint_mse") <
-                         fmin(MEMBER(scores_of(best, target), "midpoint_mse"), INFINITY))
+        first = first ? first : entry;
+        same_rows = same_rows && (strcmp(member_text(first, "scored_rows"),
+                                         member_text(entry, "scored_rows")) == 0);
+        if (!blew_up(entry) && MEMBER(scores_of(entry, target), "midpoint_mse") <
+                                   fmin(MEMBER(scores_of(best, target), "midpoint_mse"), INFINITY))
             best = entry;
     }
     fputs("</tbody></table></div>\n", to);

@@ -37,26 +37,26 @@ static dinn_status tell_kind(file_kind *kind, const char *path) {
 static dinn_status choose_scored_rows(row_set *rows, json_t *entry, arena *memory,
                                       const dinn_model *model, const dinn_recipe *recipe,
                                       const dinn_data *data) {
+    bool same = model_trained_on(model, data->digest), splits = recipe->data.split.by != SPLIT_NONE;
     row_marks marks;
-    size_t seen;
-    const char *label = "held-out rows";
+    size_t seen = 0;
     *rows = data->rows;
-    if (model_trained_on(model, data->digest)) {
+    if (same) {
         TRY(data_split(&marks, memory, data, recipe->data.split, recipe->seed));
-        for (size_t row = 0; recipe->data.split.by == SPLIT_NONE && row < data->rows.count; row++) {
+        for (size_t row = 0; !splits && row < data->rows.count; row++) {
             if (model_calibrated_on(model, row))
                 marks_set(marks, row);
         }
         TRY(row_set_pick(rows, memory, data->rows, marks, true));
-        label = !rows->count ? "training rows, which flatter it"
-                : recipe->data.split.by == SPLIT_NONE
-                    ? "calibration rows, which its band was fitted to"
-                    : label;
-        *rows = rows->count ? *rows : data->rows;
-    } else {
-        TRY(count_seen_rows(&seen, model, data, data->rows));
-        label = seen ? "rows, some of which or of whose groups it was trained on" : "other rows";
     }
+    if (!same || (splits && recipe->model.from.text))
+        TRY(count_seen_rows(&seen, model, data, *rows));
+    const char *label = seen           ? "rows, some of which or of whose groups it was trained on"
+                        : !same        ? "other rows"
+                        : !rows->count ? "training rows, which flatter it"
+                        : splits       ? "held-out rows"
+                                       : "calibration rows, which its band was fitted to";
+    *rows = rows->count ? *rows : data->rows;
     json_object_set_new(entry, "scored_on", json_sprintf("%zu %s", rows->count, label));
     return DINN_OK;
 }
@@ -137,6 +137,9 @@ static json_t *name_of(const dinn_report_options *what, const file_kind *kinds, 
 static dinn_status sort_files(file_kind *kinds, gathering *g) {
     const dinn_report_options *what = g->what;
     struct stat about;
+    file_kind old;
+    if (tell_kind(&old, what->out) == DINN_OK && old == FILE_RESULT)
+        return BAD_INPUT("%s is JSON, such as a result of `dinn cv`, and would be lost", what->out);
     for (size_t i = 0; i < what->file_count; i++) {
         TRY(tell_kind(&kinds[i], what->files[i]));
         if (kinds[i] == FILE_DATA && g->data)

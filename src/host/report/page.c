@@ -76,7 +76,8 @@ static void write_target(page *p, const json_t *entries, const char *target, siz
     write_comparison(p->file, entries, target);
     if (number == 1)
         put_element(p->file, "p class='note'",
-                    "All are means, in the target's units. The interval MSE holds the error for "
+                    "Widths and scores are means in the target's units, and MSEs in their square. "
+                    "The interval MSE holds the error for "
                     "any inputs and weights within their intervals. "
                     "A band's score is its width plus a penalty for each miss, so lower is better. "
                     "The normal interval is a model's own mean ± 1.645 standard deviations: 90%%, "

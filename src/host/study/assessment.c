@@ -1,7 +1,9 @@
 #include "study/assessment.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/random.h"
 #include "base/util.h"
 #include "bounds/band.h"
 
@@ -135,8 +137,10 @@ static dinn_status add_page(void *context, examples page, size_t first) {
         tally_coverage(tallies, model, at % targets, s, shapes[at].reach, page.targets[at]);
         tally_widths(tallies, f.shares + at * inputs, inputs, span_width(s.bounds));
     }
-    for (size_t row = 0; row < page.rows; row++)
+    for (size_t row = 0; row < page.rows; row++) {
         add_point(a, by, f, page, first, row);
+        a->digest += hash_bytes(0, page.targets + row * targets, targets * sizeof(span));
+    }
     return model->process || chosen_method(&by->p) == DINN_METHOD_BOX ? DINN_OK
                                                                       : add_box_scores(by, page);
 }
@@ -151,6 +155,7 @@ dinn_status assessment_add(assessment *a, const predictor *p, row_set rows) {
 void assessment_merge(assessment *a, const assessment *more) {
     size_t length = point_length(a), count = a->point_count + more->point_count;
     a->method = more->method;
+    a->digest += more->digest;
     for (size_t t = 0; t < a->data->targets.count; t++) {
         score_merge(&a->sums[t], &more->sums[t]);
         score_merge(&a->box_sums[t], &more->box_sums[t]);
@@ -208,7 +213,8 @@ dinn_status assessment_write(json_t *result, const assessment *a) {
     for (size_t t = 0; t < data->targets.count; t++)
         json_array_append_new(targets, target_json(a, t));
     json_auto_t *more =
-        json_pack("{ss so so s{so so so}}", "method", a->method, "features",
+        json_pack("{ss so so so s{so so so}}", "method", a->method, "scored_rows",
+                  json_sprintf("%016" PRIx64, a->digest), "features",
                   names_json(data->features.names, data->features.count), "targets", targets,
                   "drawn", "row", numbers_json(a->points, a->point_count, point_length(a)), "week",
                   numbers_json(a->points + 1, a->point_count, point_length(a)), "monday",

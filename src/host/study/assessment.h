@@ -8,6 +8,7 @@
 typedef struct {
     const dinn_data *data;
     const char *method;
+    uint64_t digest;             // of the scored rows' targets, in any order
     size_t first_row, last_row;  // to draw, from 1
     score_sums *sums, *box_sums; // by target; the second stay empty if the method is `box`
     double *tallies;             // by target: see assessment.c
@@ -23,7 +24,7 @@ void assessment_merge(assessment *a, const assessment *more);
 
 // Sets `scores`, and perhaps `box_scores`.
 dinn_status assessment_write_scores(json_t *result, const assessment *a);
-// Sets those, and `method`, `features`, `targets` and `drawn`.
+// Sets those, and `method`, `scored_rows`, `features`, `targets` and `drawn`.
 dinn_status assessment_write(json_t *result, const assessment *a);
 
 #endif

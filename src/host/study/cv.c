@@ -58,6 +58,11 @@ static dinn_status check_rows_are_new(const training_run *run, const dinn_data *
                              from.place, from.text);
 }
 
+static bool lacks_band(const cross_validation *cv, const json_t *summary) {
+    return cv->recipe.stages[cv->recipe.stage_count - 1].kind == STAGE_CALIBRATE &&
+           !json_object_get(summary, "band");
+}
+
 static dinn_status train_and_score(fold *f, training_run *run, const cross_validation *cv,
                                    size_t index, dinn_backend *scoring) {
     const study *s = cv->s;
@@ -85,10 +90,10 @@ static dinn_status train_and_score(fold *f, training_run *run, const cross_valid
         portray_curve(f->portrait, run->model, run->recipe);
         TRY(portray_layers(f->portrait, &p, tested));
     }
+    bool tells = trained == DINN_BLEW_UP || lacks_band(cv, f->summary);
     study_remark(s, "fold %zu/%zu: MSE %.4g on %zu rows (%.1f s)%s%s", index + 1, cv->plan.count,
                  MEMBER(json_object_get(f->summary, "scores"), "midpoint_mse"), tested.count,
-                 seconds_now() - start, trained ? "; " : "",
-                 trained ? run->model->record.outcome : "");
+                 seconds_now() - start, tells ? "; " : "", tells ? run->model->record.outcome : "");
     return trained;
 }
 
@@ -197,12 +202,15 @@ static dinn_status pool_folds(json_t *result, const cross_validation *cv, size_t
     assessment all;
     json_t *list = json_array(), *band = NULL, *deviations = json_object(), *value;
     const char *key;
+    json_int_t bandless = 0;
     json_object_set_new(result, "fold_sd", deviations);
     json_object_set_new(result, "folds", list);
     TRY(assessment_open(&all, &memory, cv->s->data, &cv->s->options));
     for (const fold *f = cv->folds; f < cv->folds + cv->plan.count; f++) {
         json_t *own = json_object_get(f->summary, "band");
         band = own && (!band || json_is_true(json_object_get(own, "empirical"))) ? own : band;
+        if (lacks_band(cv, f->summary) && bandless++ == 0)
+            json_object_set(result, "outcome", json_object_get(f->summary, "outcome"));
         json_array_append(list, f->summary);
         assessment_merge(&all, &f->found);
     }
@@ -211,9 +219,10 @@ static dinn_status pool_folds(json_t *result, const cross_validation *cv, size_t
         if (json_is_real(value))
             json_object_set_new(deviations, key, deviation_of(cv, key));
     }
-    json_auto_t *more = json_pack("{sI sO so sO*}", "folds_blown_up", (json_int_t)blown,
-                                  "model_kind", json_object_get(cv->folds->summary, "model_kind"),
-                                  "guarantees", common_guarantees(cv), "band", band);
+    json_auto_t *more =
+        json_pack("{sI sI sO so sO*}", "folds_blown_up", (json_int_t)blown, "folds_with_no_band",
+                  bandless, "model_kind", json_object_get(cv->folds->summary, "model_kind"),
+                  "guarantees", common_guarantees(cv), "band", band);
     return json_object_update(result, more) || json_object_update(result, cv->folds->portrait)
                ? OUT_OF_MEMORY()
                : DINN_OK;
@@ -253,19 +262,27 @@ static void free_folds(void *context) {
     }
 }
 
-static bool needs_held_out_rows(const dinn_recipe *recipe) {
-    bool needs = false;
+static size_t common_divisor(size_t a, size_t b) { return b ? common_divisor(b, a % b) : a; }
+
+// A fold holds rows out only to stop on them. Those weeks must not be just the ones that it lacks.
+static split_settings inner_split(const dinn_recipe *recipe, const fold_plan *plan) {
+    split_settings split = recipe->data.split;
+    bool stops = false;
     for (size_t i = 0; i < recipe->stage_count; i++)
-        needs = needs || recipe->stages[i].patience || isfinite(recipe->stages[i].max_width);
-    return needs;
+        stops = stops || recipe->stages[i].patience || isfinite(recipe->stages[i].max_width);
+    split.by = stops ? split.by : SPLIT_NONE;
+    while (split.by == SPLIT_WEEK && plan->by == FOLDS_WEEK &&
+           common_divisor(split.every, plan->count) > 1)
+        split.every++;
+    return split;
 }
 
 dinn_status cross_validate(json_t **result, const study *s, bool gives_up) {
     cross_validation cv = {s, *s->recipe, .gives_up = gives_up};
     SCRATCH(memory);
-    if (!needs_held_out_rows(s->recipe))
-        cv.recipe.data.split.by = SPLIT_NONE;
+
     TRY(folds_plan(&cv.plan, &memory, s->data, s->recipe->cv, s->recipe->seed));
+    cv.recipe.data.split = inner_split(s->recipe, &cv.plan);
     TAKE(&memory, cv.folds, cv.plan.count);
     TRY(arena_defer(&memory, free_folds, &cv));
     study_remark(s, "%zu folds by %s", cv.plan.count, fold_names[cv.plan.by]);

@@ -126,21 +126,26 @@ static void tell(const searcher *r, const json_t *result, size_t number, double 
                      member_text(result, "ending"), member_text(result, "outcome"));
 }
 
-// Leaves *result NULL if the trial has none, and is not to be run. One that failed, as for want of
-// memory, is run again.
+static bool was_trained(const json_t *result) {
+    return strcmp(member_text(result, "ending"), "done") == 0 ||
+           strcmp(member_text(result, "ending"), "blew up") == 0;
+}
+
+// Leaves *result NULL if the trial has none, and is not to be run. One that could not be trained,
+// as for want of memory, is tried again.
 static dinn_status take_trial(json_t **result, const searcher *r, size_t number, bool runs) {
     SCRATCH(memory);
     const char **settings, *path, *origin;
     KEEP(path, arena_print(&memory, "%s/trial-%zu.json", r->where->folder, number));
     TRY(draw_settings(&settings, &memory, r->s->recipe, number));
     TRY(find_origin(&origin, &memory, r->s, settings));
-    if (access(path, F_OK) == 0)
-        TRY(value_load(result, path, "cv"));
+    if (access(path, F_OK) == 0 && value_load(result, path, "cv") != DINN_OK)
+        return BAD_INPUT("%s; delete it to run that trial again", dinn_last_error());
     if (*result && strcmp(member_text(*result, "origin"), origin) != 0)
         return BAD_INPUT("%s is of another search: the recipe, its ranges or the data have "
                          "changed; name another --out, or delete that folder",
                          path);
-    if (!runs || (*result && strcmp(member_text(*result, "ending"), "failed") != 0))
+    if (!runs || was_trained(*result))
         return DINN_OK;
     double start = seconds_now();
     json_decref(*result);
@@ -175,9 +180,13 @@ static dinn_status add_file(const char **settings, size_t *count, arena *memory,
     char whole[PATH_MAX], folder[PATH_MAX], *copy;
     struct stat about;
     KEEP(copy, arena_print(memory, "%s", recipe));
-    if (!file || starts_with(file, "/dev/") || !realpath(file, whole) || stat(whole, &about) != 0 ||
-        !S_ISREG(about.st_mode))
+    if (!file)
         return DINN_OK;
+    if (strcmp(file, "/dev/stdin") == 0 || !realpath(file, whole) || stat(whole, &about) != 0 ||
+        !S_ISREG(about.st_mode)) {
+        KEEP(settings[(*count)++], arena_print(memory, "%s=", key));
+        return DINN_OK;
+    }
     size_t length = realpath(dirname(copy), folder) ? strlen(folder) : 0;
     bool beside = length && starts_with(whole, folder) && whole[length] == '/';
     json_auto_t *name = json_string(whole + (beside ? length + 1 : 0));
@@ -242,7 +251,7 @@ dinn_status search_recipes(json_t **result, const study *s, const dinn_search_op
     searcher r = {s, where, choose_score(s->recipe), trials};
     TRY(check_ranges(s->recipe));
     TRY(folds_plan(&plan, &memory, s->data, s->recipe->cv, s->recipe->seed));
-    TRY(output_check(where->out));
+
     TRY(folder_make(where->folder));
     TRY(visit_trials(&r, false)); // so that another search's files are found before any work
     study_remark(s, "%zu trials, of which %zu are in %s; %zu folds by %s", s->recipe->search.trials,

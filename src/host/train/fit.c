@@ -26,14 +26,17 @@ enum {
 // In the log likelihood.
 #define ROUGH 0.02
 #define FINE 1e-6
+#define CANNOT_FACTORISE()                                                                         \
+    BAD_INPUT("the kernel matrix cannot be factorised; raise model.noise_variance")
 
 typedef struct {
     const training_run *run;
     size_t index, evaluations;
     arena memory;
     coordinates c;
-    point_set x, y; // shuffled
-    size_t rows;    // the first so many count
+    point_set x, y; // shuffled, with the rows that repeat another last
+    size_t distinct;
+    size_t rows; // the first so many count
     inducing_sums sums;
     bool induces; // by now
     double *room;
@@ -132,7 +135,7 @@ static dinn_status go_on(ascent *a, fitter *f, size_t rows, double tolerance) {
         TRY(ascend(a, evaluate, f, tolerance));
     }
     if (isinf(a->value))
-        return BAD_INPUT("the kernel matrix cannot be factorised; raise model.noise_variance");
+        return CANNOT_FACTORISE();
     run_remark(f->run, f->index, "on %zu rows%s: log likelihood %.6g a row, after %zu evaluations",
                rows, f->induces ? " with inducing points" : "", a->value / (double)rows,
                f->evaluations);
@@ -149,6 +152,34 @@ static dinn_status climb(ascent *a, fitter *f, size_t most, double tolerance) {
     for (size_t left = halvings; left-- > 1;)
         TRY(go_on(a, f, divide_up(most, (size_t)1 << left), ROUGH));
     return go_on(a, f, most, tolerance);
+}
+
+static double noise_variance(const fitter *f, const ascent *a) {
+    return f->best.signal * coordinates_covariance(&f->c, a->at).ratio;
+}
+
+// A row that repeats another makes the likelihood grow without end as the noise goes to 0, where
+// the model predicts nothing but its own rows. So the distinct rows find the peak, and the repeats
+// may move it, but not there.
+static dinn_status fit_exactly(ascent *a, fitter *f) {
+    size_t all = f->x.count, bytes = f->c.count * sizeof *a->at;
+    if (f->distinct == all || f->c.count == 0)
+        return climb(a, f, all, FINE);
+    double *before;
+    TAKE(&f->memory, before, 2 * f->c.count);
+    TRY(climb(a, f, f->distinct, ROUGH));
+    memcpy(before, a->at, bytes);
+    double distinct_noise = noise_variance(f, a);
+    TRY(go_on(a, f, all, FINE));
+    if (noise_variance(f, a) >= distinct_noise / 10)
+        return DINN_OK;
+    run_remark(f->run, f->index,
+               "keeps the hyperparameters of the distinct rows: the %zu repeats would explain the "
+               "noise away",
+               all - f->distinct);
+    memcpy(a->at, before, bytes);
+    TRY(evaluate(&a->value, before + f->c.count, a->at, -INFINITY, f));
+    return isfinite(a->value) ? DINN_OK : CANNOT_FACTORISE();
 }
 
 static dinn_status add_page(void *context, examples page, size_t first) {
@@ -173,8 +204,8 @@ static dinn_status add_page(void *context, examples page, size_t first) {
 // summed.
 static dinn_status fit_with_inducing_points(ascent *a, fitter *f) {
     gaussian_process *g = f->run->model->process;
-    size_t m = g->points.count, all = f->x.count;
-    point_set candidates = points_slice(f->x, 0, candidates_for(m, all));
+    size_t m = g->points.count, all = f->distinct;
+    point_set candidates = points_slice(f->x, 0, candidates_for(m, size_max(all, m)));
     TRY(f->c.count
             ? climb(a, f,
                     size_min(all, size_min(MOST_ROWS_ON_THE_WAY, size_max(2 * m, MOST_FIRST_ROWS))),
@@ -194,9 +225,31 @@ static dinn_status fit_with_inducing_points(ascent *a, fitter *f) {
         inducing_conclude(&f->best, -INFINITY, c, &f->sums);
     }
     memcpy(g->inner, f->sums.inner, m * m * sizeof *g->inner);
-    return isfinite(f->best.value)
-               ? DINN_OK
-               : BAD_INPUT("the kernel matrix cannot be factorised; raise model.noise_variance");
+    return isfinite(f->best.value) ? DINN_OK : CANNOT_FACTORISE();
+}
+
+// By a hash of their numbers.
+static dinn_status put_repeats_last(size_t *order, size_t *distinct, examples rows,
+                                    const dinn_model *model) {
+    SCRATCH(memory);
+    size_t inputs = model->input.count, outputs = model->output.count, slots = 2 * rows.rows;
+    uint64_t *seen;
+    TAKE(&memory, seen, slots);
+    for (size_t i = 0; i < rows.rows; i++) {
+        size_t row = order[i];
+        uint64_t hash =
+            hash_bytes(hash_bytes(0, rows.features + row * inputs, inputs * sizeof(span)),
+                       rows.targets + row * outputs, outputs * sizeof(span));
+        size_t slot = hash % slots;
+        while (seen[slot] && seen[slot] != hash)
+            slot = (slot + 1) % slots;
+        if (seen[slot])
+            continue;
+        seen[slot] = hash;
+        order[i] = order[*distinct];
+        order[(*distinct)++] = row;
+    }
+    return DINN_OK;
 }
 
 static dinn_status open_fitter(fitter *f) {
@@ -211,6 +264,7 @@ static dinn_status open_fitter(fitter *f) {
     TRY(row_set_sample(&rows, &scratch, run->training, deciding_rows(run)));
     TAKE(&scratch, order, rows.rows);
     random_permutation(order, rows.rows, random_bits(run->recipe->seed, RANDOM_BATCHES));
+    TRY(put_repeats_last(order, &f->distinct, rows, model));
     TRY(points_from_rows(&f->x, &f->memory, rows.features, rows.rows, model->input.count,
                          &model->input, order));
     TRY(points_from_rows(&f->y, &f->memory, rows.targets, rows.rows, model->output.count,
@@ -229,7 +283,7 @@ static dinn_status fit(fitter *f) {
     const process_settings *given = &f->run->recipe->model.process;
     ascent a = {0};
     TRY(open_fitter(f));
-    TRY(g->inner ? fit_with_inducing_points(&a, f) : climb(&a, f, f->x.count, FINE));
+    TRY(g->inner ? fit_with_inducing_points(&a, f) : fit_exactly(&a, f));
     if (!g->inner)
         memcpy(g->points.values, f->x.values, f->x.count * f->x.columns * sizeof(double));
     memcpy(g->weights.values, f->best.weights,
@@ -237,9 +291,8 @@ static dinn_status fit(fitter *f) {
     for (size_t c = 0; c < f->x.columns; c++)
         g->bandwidths[c] = coordinates_bandwidth(&f->c, a.at, c);
     g->signal_variance = f->best.signal;
-    g->noise_variance = isnan(given->noise_variance)
-                            ? f->best.signal * coordinates_covariance(&f->c, a.at).ratio
-                            : given->noise_variance;
+    g->noise_variance =
+        isnan(given->noise_variance) ? noise_variance(f, &a) : given->noise_variance;
     g->log_likelihood = f->best.value;
     return run_conclude(f->run, f->index,
                         "fitted %zu rows %s; the log marginal likelihood is %s%.10g",
