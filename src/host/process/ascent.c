@@ -10,6 +10,7 @@ enum { MOST_STEPS = 300, MOST_RETREATS = 6 };
 dinn_status ascent_open(ascent *a, arena *memory, size_t count) {
     *a = (ascent){count};
     TAKE(memory, a->at, count);
+    TAKE(memory, a->gradient, count);
     TAKE(memory, a->inverse, count * count);
     return DINN_OK;
 }
@@ -82,9 +83,9 @@ static dinn_status try_step(ascent *a, double *step, double *gradient, double *t
 dinn_status ascend(ascent *a, height *f, void *context, double tolerance) {
     SCRATCH(memory);
     size_t n = a->count;
-    double *gradient, gained = INFINITY;
-    TAKE(&memory, gradient, 4 * n);
-    double *next = gradient + n, *step = next + n, *room = step + n;
+    double *gradient = a->gradient, *next, gained = INFINITY;
+    TAKE(&memory, next, 3 * n);
+    double *step = next + n, *room = step + n;
     TRY(f(&a->value, gradient, a->at, -INFINITY, context));
     if (!a->informed)
         guess_curvature(a, 0.5 / fmax(largest(gradient, n), 1e-3));

@@ -11,7 +11,7 @@ typedef dinn_status height(double *value, double *gradient, const double *at, do
 
 typedef struct {
     size_t count;
-    double *at, value;
+    double *at, *gradient, value;
     double *inverse; // of the curvature, count x count
     bool informed;   // whether that is more than a guess
 } ascent;

@@ -9,6 +9,7 @@ enum { MOST_OWN_BANDWIDTHS = 50 };
 #define FLAT 0.02
 #define LEAST_RATIO 1e-10
 #define STIRRED 0.2
+#define WORTH_STIRRING 0.005
 
 dinn_status coordinates_open(coordinates *c, arena *memory, const process_settings *s,
                              size_t features, int threads) {
@@ -33,9 +34,17 @@ void coordinates_start(double *at, const coordinates *c, double bandwidth, doubl
             i < c->bandwidths ? asinh(1 / (FLAT * bandwidth)) : acosh(sqrt(ratio / LEAST_RATIO));
 }
 
-void coordinates_stir(double *at, const coordinates *c) {
-    for (size_t i = 0; i < c->count; i++)
-        at[i] = copysign(fmax(fabs(at[i]), STIRRED), at[i]);
+// Near 0 the likelihood is a parabola, with the curvature gradient / x.
+bool coordinates_stir(double *at, const coordinates *c, const double *gradient) {
+    bool moved = false;
+    for (size_t i = 0; i < c->count; i++) {
+        if (fabs(at[i]) < STIRRED / 4 &&
+            gradient[i] / at[i] * STIRRED * STIRRED / 2 > WORTH_STIRRING) {
+            at[i] = copysign(STIRRED, at[i]);
+            moved = true;
+        }
+    }
+    return moved;
 }
 
 double coordinates_bandwidth(const coordinates *c, const double *at, size_t feature) {

@@ -20,8 +20,9 @@ dinn_status coordinates_open(coordinates *c, arena *memory, const process_settin
                              size_t features, int threads);
 // With a bandwidth in units of the typical distance between rows.
 void coordinates_start(double *at, const coordinates *c, double bandwidth, double ratio);
-// Moves them off 0, where a gradient could not tell that more rows want them elsewhere.
-void coordinates_stir(double *at, const coordinates *c);
+// At 0 the gradient vanishes even in a dip. Moves those that are in one out of it, and tells
+// whether any was.
+bool coordinates_stir(double *at, const coordinates *c, const double *gradient);
 // Its kernel lasts until the next call.
 covariance coordinates_covariance(const coordinates *c, const double *at);
 void coordinates_gradient(double *gradient, const coordinates *c, const double *at,

@@ -33,9 +33,9 @@ static size_t point_length(const assessment *a) {
 dinn_status assessment_open(assessment *a, arena *memory, const dinn_data *data,
                             const dinn_study_options *options) {
     size_t targets = data->targets.count;
-    *a =
-        (assessment){data, "", options->first_row, options->last_row ? options->last_row : SIZE_MAX,
-                     .most_points = options->last_row ? MOST_POINTS : DEFAULT_POINTS};
+    *a = (assessment){data, "", .first_row = options->first_row,
+                      .last_row = options->last_row ? options->last_row : SIZE_MAX,
+                      .most_points = options->last_row ? MOST_POINTS : DEFAULT_POINTS};
     TAKE(memory, a->sums, targets);
     TAKE(memory, a->box_sums, targets);
     TAKE(memory, a->tallies, targets * tally_length(a));

@@ -125,8 +125,7 @@ static dinn_status try_starts(ascent *a, fitter *f) {
 // More rows may need more noise before their matrix can be factorised.
 static dinn_status go_on(ascent *a, fitter *f, size_t rows, double tolerance) {
     ascent_rescale(a, (double)rows / (double)f->rows);
-    if (rows != f->rows)
-        coordinates_stir(a->at, &f->c);
+
     f->rows = rows;
     f->evaluations = 0;
     TRY(ascend(a, evaluate, f, tolerance));
@@ -134,6 +133,8 @@ static dinn_status go_on(ascent *a, fitter *f, size_t rows, double tolerance) {
         a->at[f->c.bandwidths] = fabs(a->at[f->c.bandwidths]) + 1;
         TRY(ascend(a, evaluate, f, tolerance));
     }
+    for (int i = 0; i < 2 && isfinite(a->value) && coordinates_stir(a->at, &f->c, a->gradient); i++)
+        TRY(ascend(a, evaluate, f, tolerance));
     if (isinf(a->value))
         return CANNOT_FACTORISE();
     run_remark(f->run, f->index, "on %zu rows%s: log likelihood %.6g a row, after %zu evaluations",
@@ -166,7 +167,7 @@ static dinn_status fit_exactly(ascent *a, fitter *f) {
     if (f->distinct == all || f->c.count == 0)
         return climb(a, f, all, FINE);
     double *before;
-    TAKE(&f->memory, before, 2 * f->c.count);
+    TAKE(&f->memory, before, f->c.count);
     TRY(climb(a, f, f->distinct, ROUGH));
     memcpy(before, a->at, bytes);
     double distinct_noise = noise_variance(f, a);
@@ -178,7 +179,7 @@ static dinn_status fit_exactly(ascent *a, fitter *f) {
                "noise away",
                all - f->distinct);
     memcpy(a->at, before, bytes);
-    TRY(evaluate(&a->value, before + f->c.count, a->at, -INFINITY, f));
+    TRY(evaluate(&a->value, a->gradient, a->at, -INFINITY, f));
     return isfinite(a->value) ? DINN_OK : CANNOT_FACTORISE();
 }
 
@@ -318,11 +319,11 @@ dinn_status fit_estimate(span *seconds, size_t *bytes, const training_run *run) 
     dinn_status status = open_fitter(&f);
     f.rows = size_min(f.x.count, TIMED_ROWS);
     if (status == DINN_OK)
-        status = ascent_open(&a, &f.memory, 2 * f.c.count);
+        status = ascent_open(&a, &f.memory, f.c.count);
     double start = seconds_now();
     if (status == DINN_OK) {
         coordinates_start(a.at, &f.c, 1, 0.1);
-        status = evaluate(&unused, a.at + f.c.count, a.at, -INFINITY, &f);
+        status = evaluate(&unused, a.gradient, a.at, -INFINITY, &f);
     }
     double each = (seconds_now() - start) / pow((double)f.rows, 3),
            last = g->inner ? 2 * each * (double)run->training.count * m * m : 0;
