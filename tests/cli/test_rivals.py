@@ -293,3 +293,14 @@ def test_repeated_rows_do_not_explain_the_noise_away(points):
     Path("t.csv").write_text("".join(lines + lines[1:100]))
     assert 0.1 < fit(f"model.inducing_points={points}")["noise_variance"] < 0.4
     assert evaluate("m.h5", "new.csv")["all"]["mean_mse"] < 0.35  # the noise's is 0.25
+
+
+@pytest.mark.parametrize(("rows", "points"), [(900, "none"), (9000, "20")])
+def test_rows_that_repeat_by_chance_all_count(rows, points):
+    """There are six distinct rows, and only their numbers tell the levels apart."""
+    a = np.arange(rows) % 3
+    y = (np.arange(rows) // 3 % 100 < np.array([1, 10, 4])[a]).astype(int)
+    write_table("t.csv", {"a": a, "y": y})
+    assert fit(f"model.inducing_points={points}")["noise_variance"] == pytest.approx(1, abs=0.05)
+    mean = column(predict("m.h5", "t.csv")[:3], "y_mean")
+    assert mean == pytest.approx([0.01, 0.1, 0.04], abs=0.015)

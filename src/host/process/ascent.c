@@ -4,8 +4,8 @@
 
 #include "base/util.h"
 
-enum { MOST_STEPS = 300, MOST_RETREATS = 6 };
-#define LONGEST_STEP 2.0
+enum { MOST_STEPS = 300, MOST_RETREATS = 6, REMEMBERED = 2 };
+#define LONGEST_STEP 1.5
 
 dinn_status ascent_open(ascent *a, arena *memory, size_t count) {
     *a = (ascent){count};
@@ -35,10 +35,10 @@ static void learn(ascent *a, const double *step, const double *fall, double *roo
     size_t n = a->count;
     double along = dot_product(step, fall, n);
     if (!(along > 0)) {
-        ascent_rescale(a, 1.0 / 3);
+        ascent_rescale(a, a->guided ? 1 : 1.0 / 3);
         return;
     }
-    if (!a->informed)
+    if (!a->informed && !a->guided)
         guess_curvature(a, dot_product(step, step, n) / along);
     a->informed = true;
     apply_inverse(room, a, fall);
@@ -57,17 +57,22 @@ static double largest(const double *x, size_t count) {
     return most;
 }
 
+void ascent_forget(ascent *a) {
+    guess_curvature(a, 0.5 / fmax(largest(a->gradient, a->count), 1e-3));
+    a->informed = a->guided = false;
+}
+
 // Shortens `step`, over which the function would rise by `rise` if it were straight, until it gains
 // some of that. Leaves the step at zero if it never does.
-static dinn_status try_step(ascent *a, double *step, double *gradient, double *to, double rise,
-                            height *f, void *context) {
+static dinn_status try_step(ascent *a, double *step, double *to, double rise, height *f,
+                            void *context) {
     double share = fmin(1, LONGEST_STEP / largest(step, a->count)), value;
     for (int retreat = 0; retreat <= MOST_RETREATS; retreat++) {
         rise *= share;
         for (size_t i = 0; i < a->count; i++)
             to[i] = a->at[i] + (step[i] *= share);
         double enough = a->value + 1e-4 * rise;
-        TRY(f(&value, gradient, to, enough, context));
+        TRY(f(&value, a, to, enough, context));
         if (value >= enough) {
             a->value = value;
             memcpy(a->at, to, a->count * sizeof *to);
@@ -83,26 +88,32 @@ static dinn_status try_step(ascent *a, double *step, double *gradient, double *t
 dinn_status ascend(ascent *a, height *f, void *context, double tolerance) {
     SCRATCH(memory);
     size_t n = a->count;
-    double *gradient = a->gradient, *next, gained = INFINITY;
-    TAKE(&memory, next, 3 * n);
-    double *step = next + n, *room = step + n;
-    TRY(f(&a->value, gradient, a->at, -INFINITY, context));
-    if (!a->informed)
-        guess_curvature(a, 0.5 / fmax(largest(gradient, n), 1e-3));
-    for (int steps = 0; steps < MOST_STEPS && isfinite(a->value); steps++) {
-        double before = a->value;
-        apply_inverse(step, a, gradient);
-        double rise = dot_product(step, gradient, n);
-        if (!(rise > 1e-3 * tolerance) || (rise / 2 < tolerance && gained < 100 * tolerance))
+    double *steps, *falls, *room, gained = INFINITY; // the first two are rings
+    TAKE(&memory, steps, REMEMBERED * n);
+    TAKE(&memory, falls, REMEMBERED * n);
+    TAKE(&memory, room, n);
+    TRY(f(&a->value, a, a->at, -INFINITY, context));
+    if (!a->informed && !a->guided)
+        ascent_forget(a);
+    for (size_t count = 0; count < MOST_STEPS && isfinite(a->value); count++) {
+        double before = a->value, *step = steps + count % REMEMBERED * n,
+               *fall = falls + count % REMEMBERED * n;
+        apply_inverse(step, a, a->gradient);
+        double rise = dot_product(step, a->gradient, n);
+        if (!(rise > 1e-3 * tolerance) ||
+            (rise / 2 < tolerance && (a->guided || gained < 100 * tolerance)))
             break;
-        TRY(try_step(a, step, next, room, rise, f, context));
+        memcpy(fall, a->gradient, n * sizeof *fall);
+        TRY(try_step(a, step, room, rise, f, context));
         if (largest(step, n) == 0)
             break;
         gained = a->value - before;
         for (size_t i = 0; i < n; i++)
-            gradient[i] -= next[i];
-        learn(a, step, gradient, room);
-        memcpy(gradient, next, n * sizeof *next);
+            fall[i] -= a->gradient[i];
+        for (size_t i = a->guided ? count - size_min(count, REMEMBERED - 1) : count; i <= count;
+             i++)
+            learn(a, steps + i % REMEMBERED * n, falls + i % REMEMBERED * n, room);
     }
+    a->informed = a->informed || a->guided;
     return DINN_OK;
 }

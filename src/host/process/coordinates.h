@@ -12,7 +12,7 @@
 typedef struct {
     const process_settings *settings;
     size_t features, bandwidths, count; // `bandwidths` is 0, 1 or `features`
-    double *sharpness;
+    double *sharpness, *chain; // the second is room for the derivatives of a likelihood's numbers
     int threads;
 } coordinates;
 
@@ -20,13 +20,19 @@ dinn_status coordinates_open(coordinates *c, arena *memory, const process_settin
                              size_t features, int threads);
 // With a bandwidth in units of the typical distance between rows.
 void coordinates_start(double *at, const coordinates *c, double bandwidth, double ratio);
-// At 0 the gradient vanishes even in a dip. Moves those that are in one out of it, and tells
-// whether any was.
-bool coordinates_stir(double *at, const coordinates *c, const double *gradient);
+// At 0 the gradient vanishes even in a dip. Moves those out of one that would gain `worth` by that,
+// and tells whether any was.
+bool coordinates_stir(double *at, const coordinates *c, const double *gradient, double worth);
+// Gives the features that matter least the mean bandwidth of the rest. False if there are no such
+// features.
+bool coordinates_revive(double *at, const coordinates *c);
 // Its kernel lasts until the next call.
 covariance coordinates_covariance(const coordinates *c, const double *at);
 void coordinates_gradient(double *gradient, const coordinates *c, const double *at,
                           const likelihood *l);
+// The inverse of the curvature, from the likelihood's information. False if there is none.
+bool coordinates_inverse(double *inverse, const coordinates *c, const double *at,
+                         const double *gradient, const likelihood *l);
 double coordinates_bandwidth(const coordinates *c, const double *at, size_t feature);
 
 #endif

@@ -93,13 +93,6 @@ void inducing_conclude(likelihood *l, double enough, covariance c, const inducin
     triangle_solve(l->weights, s->factor, true, m, s->targets);
 }
 
-static void mirror(double *a, size_t n) {
-    for (size_t j = 0; j < n; j++) {
-        for (size_t i = j + 1; i < n; i++)
-            a[i * n + j] = a[j * n + i];
-    }
-}
-
 // `a` is A.
 static dinn_status add_slopes(likelihood *l, covariance c, const inducing_sums *s, point_set x,
                               point_set y, const double *a) {

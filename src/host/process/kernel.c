@@ -57,8 +57,9 @@ void kernel_fill_square(double *out, kernel k, point_set a, double extra) {
         out[i * (a.count + 1)] += extra;
 }
 
-static void add_run_slopes(double *slopes, const double *weights, const double *sharpness,
-                           point_set a, point_set b, size_t point) {
+// The slopes are `stride` apart.
+static void add_run_slopes(double *slopes, size_t stride, const double *weights,
+                           const double *sharpness, point_set a, point_set b, size_t point) {
     double terms[RUN];
     fill_run(terms, sharpness, a, b, point);
     for (size_t i = 0; i < a.count; i++)
@@ -69,7 +70,7 @@ static void add_run_slopes(double *slopes, const double *weights, const double *
 #pragma omp simd reduction(+ : sum) simdlen(8)
         for (size_t i = 0; i < a.count; i++)
             sum += terms[i] * (own[i] - other) * (own[i] - other);
-        slopes[c] -= sum;
+        slopes[c * stride] -= sum;
     }
 }
 
@@ -82,10 +83,21 @@ dinn_status kernel_add_slopes(double *slopes, const double *weights, kernel k, p
     num_threads(k.threads) if (a.count * b.count > PAIRS_FOR_THREADS)
     for (size_t j = 0; j < b.count; j++) {
         for (size_t first = square ? j : 0; first < a.count; first += RUN)
-            add_run_slopes(parts + j * a.columns, weights + j * a.count + first, k.sharpness,
+            add_run_slopes(parts + j * a.columns, 1, weights + j * a.count + first, k.sharpness,
                            points_slice(a, first, size_min(RUN, a.count - first)), b, j);
     }
     for (size_t at = 0; at < b.count * a.columns; at++)
         slopes[at % a.columns] += parts[at];
     return DINN_OK;
+}
+
+void kernel_apply_slopes(double *out, kernel k, point_set a, const double *w) {
+    memset(out, 0, a.count * a.columns * sizeof *out);
+#pragma omp parallel for schedule(dynamic, 8)                                                      \
+    num_threads(k.threads) if (a.count * a.count > PAIRS_FOR_THREADS)
+    for (size_t j = 0; j < a.count; j++) {
+        for (size_t first = 0; first < a.count; first += RUN)
+            add_run_slopes(out + j, a.count, w + first, k.sharpness,
+                           points_slice(a, first, size_min(RUN, a.count - first)), a, j);
+    }
 }

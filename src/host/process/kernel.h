@@ -34,4 +34,8 @@ void kernel_fill_square(double *out, kernel k, point_set a, double extra);
 dinn_status kernel_add_slopes(double *slopes, const double *weights, kernel k, point_set a,
                               point_set b, bool square);
 
+// Column c of `out`, which is a.count x a.columns, becomes the derivative by that sharpness of the
+// matrix of `a` with itself, times w.
+void kernel_apply_slopes(double *out, kernel k, point_set a, const double *w);
+
 #endif

@@ -18,6 +18,9 @@ typedef struct {
     // log(ratio) and by log(signal); they are left out if `slopes` is NULL.
     double *slopes, ratio_slope, signal_slope;
     double *weights; // points x targets
+    // Unless it is NULL, an exact likelihood's average information: nearly its curvature, by the
+    // same features + 2 numbers as the slopes.
+    double *information;
 } likelihood;
 
 // Sets all that follows from the number of targets' values, the sum of y^T (R + ratio * I)^-1 y,

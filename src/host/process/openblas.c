@@ -87,6 +87,13 @@ double cholesky_log_determinant(const double *l, size_t n) {
     return sum;
 }
 
+void mirror(double *a, size_t n) {
+    for (size_t j = 0; j < n; j++) {
+        for (size_t i = j + 1; i < n; i++)
+            a[i * n + j] = a[j * n + i];
+    }
+}
+
 dinn_status cholesky_pivots(size_t *order, double *a, size_t n) {
     SCRATCH(memory);
     lapack_int size = (lapack_int)n, rank, fault, *pivots;

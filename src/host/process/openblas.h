@@ -16,6 +16,8 @@ bool cholesky(double *a, size_t n);
 // From L to the inverse of L * L^T.
 void cholesky_invert(double *l, size_t n);
 double cholesky_log_determinant(const double *l, size_t n);
+// Copies the lower half to the upper.
+void mirror(double *a, size_t n);
 // The rows of a, which it overwrites, in the order that a pivoted factorisation takes them.
 dinn_status cholesky_pivots(size_t *order, double *a, size_t n);
 // b (n x columns) <- L^-1 * b, or L^-T * b.

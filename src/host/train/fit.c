@@ -1,47 +1,24 @@
-// An evaluation costs the cube of the rows, so the hyperparameters are first found on a few
-// hundred, from several starts, and then on twice as many again and again. Few evaluations are left
-// for all the rows.
+// The rows that a fit takes, and the process that it leaves. climb.c finds the hyperparameters.
 #include "train/fit.h"
 
 #include "base/machine.h"
 #include "base/random.h"
 #include "base/util.h"
-#include "process/ascent.h"
-#include "process/coordinates.h"
 #include "process/openblas.h"
 #include "process/process.h"
+#include "train/climb.h"
 
 enum {
     MOST_EXACT_ROWS = 6000, // by default
     DEFAULT_INDUCING_POINTS = 1000,
-    MOST_FIRST_ROWS = 700,
-    // With inducing points: the most rows that are fitted exactly on the way, that decide the
-    // hyperparameters, and that are summed at a time.
-    MOST_ROWS_ON_THE_WAY = 2000,
+    // With inducing points: the most rows that decide the hyperparameters, and that are summed at a
+    // time.
     MOST_DECIDING_ROWS = 20000,
     SUMMED_ROWS = 4096,
-    LEAST_CANDIDATES = 3000,
+    // With more features x targets, the likelihood's information costs more than it saves.
+    MOST_INFORMED_COLUMNS = 256,
     TIMED_ROWS = 1000,
 };
-// In the log likelihood.
-#define ROUGH 0.02
-#define FINE 1e-6
-#define CANNOT_FACTORISE()                                                                         \
-    BAD_INPUT("the kernel matrix cannot be factorised; raise model.noise_variance")
-
-typedef struct {
-    const training_run *run;
-    size_t index, evaluations;
-    arena memory;
-    coordinates c;
-    point_set x, y; // shuffled, with the rows that repeat another last
-    size_t distinct;
-    size_t rows; // the first so many count
-    inducing_sums sums;
-    bool induces; // by now
-    double *room;
-    likelihood tried, best;
-} fitter;
 
 static size_t deciding_rows(const training_run *run) {
     size_t rows = run->training.count,
@@ -49,12 +26,8 @@ static size_t deciding_rows(const training_run *run) {
     return run->model->process->inner ? divide_up(rows, divide_up(rows, most)) : rows;
 }
 
-static size_t candidates_for(size_t points, size_t rows) {
-    return size_min(size_max(2 * points, LEAST_CANDIDATES), rows);
-}
-
 static double bytes_for(size_t points, size_t rows, bool inducing) {
-    double m = (double)points, candidates = (double)candidates_for(points, rows);
+    double m = (double)points, candidates = (double)climb_candidates(points, rows);
     return sizeof(double) *
            (inducing
                 ? m * (6 * m + (double)size_min(rows, size_max(MOST_DECIDING_ROWS, 4 * points))) +
@@ -81,108 +54,6 @@ dinn_status fit_set_up(const training_run *run) {
     return process_create(run->model, points, inducing);
 }
 
-static dinn_status check_goes_on(const fitter *f) {
-    const dinn_train_options *o = &f->run->options;
-    return !o->should_stop || !o->should_stop(o->context)
-               ? DINN_OK
-               : FAIL(DINN_STOPPED,
-                      "stopped in stage %zu; a Gaussian process's fit has no checkpoint",
-                      f->index + 1);
-}
-
-static dinn_status evaluate(double *value, double *gradient, const double *at, double enough,
-                            void *context) {
-    fitter *f = context;
-    covariance c = coordinates_covariance(&f->c, at);
-    point_set x = points_slice(f->x, 0, f->rows), y = points_slice(f->y, 0, f->rows);
-    TRY(check_goes_on(f));
-    TRY(f->induces ? inducing_likelihood(&f->tried, enough, c, &f->sums, x, y, f->room)
-                   : exact_likelihood(&f->tried, enough, c, x, y, f->room));
-    f->evaluations++;
-    *value = isfinite(f->tried.value) ? f->tried.value : -INFINITY;
-    if (isfinite(*value) && *value >= enough) {
-        f->best = f->tried;
-        coordinates_gradient(gradient, &f->c, at, &f->best);
-    }
-    return DINN_OK;
-}
-
-// Leaves the best in `a`.
-static dinn_status try_starts(ascent *a, fitter *f) {
-    static const double starts[][2] = {{1, 0.1}, {0.3, 0.1}, {4, 1e-3}, {0.05, 0.1}};
-    a->value = -INFINITY;
-    for (size_t i = 0; i < (f->c.bandwidths ? COUNT_OF(starts) : 1); i++) {
-        ascent own;
-        TRY(ascent_open(&own, &f->memory, f->c.count));
-        coordinates_start(own.at, &f->c, starts[i][0], starts[i][1]);
-        TRY(ascend(&own, evaluate, f, ROUGH));
-        if (i == 0 || own.value > a->value + ROUGH)
-            *a = own;
-    }
-    return DINN_OK;
-}
-
-// More rows may need more noise before their matrix can be factorised.
-static dinn_status go_on(ascent *a, fitter *f, size_t rows, double tolerance) {
-    ascent_rescale(a, (double)rows / (double)f->rows);
-
-    f->rows = rows;
-    f->evaluations = 0;
-    TRY(ascend(a, evaluate, f, tolerance));
-    for (int i = 0; i < 10 && isinf(a->value) && f->c.count > f->c.bandwidths; i++) {
-        a->at[f->c.bandwidths] = fabs(a->at[f->c.bandwidths]) + 1;
-        TRY(ascend(a, evaluate, f, tolerance));
-    }
-    for (int i = 0; i < 2 && isfinite(a->value) && coordinates_stir(a->at, &f->c, a->gradient); i++)
-        TRY(ascend(a, evaluate, f, tolerance));
-    if (isinf(a->value))
-        return CANNOT_FACTORISE();
-    run_remark(f->run, f->index, "on %zu rows%s: log likelihood %.6g a row, after %zu evaluations",
-               rows, f->induces ? " with inducing points" : "", a->value / (double)rows,
-               f->evaluations);
-    return DINN_OK;
-}
-
-// Up to `most` rows, exactly. The last round has this tolerance.
-static dinn_status climb(ascent *a, fitter *f, size_t most, double tolerance) {
-    size_t halvings = 0;
-    while (f->c.count && divide_up(most, (size_t)1 << halvings) > MOST_FIRST_ROWS)
-        halvings++;
-    f->rows = divide_up(most, (size_t)1 << halvings);
-    TRY(f->c.count ? try_starts(a, f) : ascent_open(a, &f->memory, 0));
-    for (size_t left = halvings; left-- > 1;)
-        TRY(go_on(a, f, divide_up(most, (size_t)1 << left), ROUGH));
-    return go_on(a, f, most, tolerance);
-}
-
-static double noise_variance(const fitter *f, const ascent *a) {
-    return f->best.signal * coordinates_covariance(&f->c, a->at).ratio;
-}
-
-// A row that repeats another makes the likelihood grow without end as the noise goes to 0, where
-// the model predicts nothing but its own rows. So the distinct rows find the peak, and the repeats
-// may move it, but not there.
-static dinn_status fit_exactly(ascent *a, fitter *f) {
-    size_t all = f->x.count, bytes = f->c.count * sizeof *a->at;
-    if (f->distinct == all || f->c.count == 0)
-        return climb(a, f, all, FINE);
-    double *before;
-    TAKE(&f->memory, before, f->c.count);
-    TRY(climb(a, f, f->distinct, ROUGH));
-    memcpy(before, a->at, bytes);
-    double distinct_noise = noise_variance(f, a);
-    TRY(go_on(a, f, all, FINE));
-    if (noise_variance(f, a) >= distinct_noise / 10)
-        return DINN_OK;
-    run_remark(f->run, f->index,
-               "keeps the hyperparameters of the distinct rows: the %zu repeats would explain the "
-               "noise away",
-               all - f->distinct);
-    memcpy(a->at, before, bytes);
-    TRY(evaluate(&a->value, a->gradient, a->at, -INFINITY, f));
-    return isfinite(a->value) ? DINN_OK : CANNOT_FACTORISE();
-}
-
 static dinn_status add_page(void *context, examples page, size_t first) {
     fitter *f = context;
     const dinn_model *model = f->run->model;
@@ -194,31 +65,19 @@ static dinn_status add_page(void *context, examples page, size_t first) {
                          NULL));
     for (size_t row = 0, most = size_min(SUMMED_ROWS, f->x.count); row < page.rows; row += most) {
         size_t count = size_min(most, page.rows - row);
-        TRY(check_goes_on(f));
+        TRY(climb_check_goes_on(f));
         inducing_add(&f->sums, (kernel){f->c.sharpness, f->c.threads}, points_slice(x, row, count),
                      points_slice(y, row, count), f->room);
     }
     return DINN_OK;
 }
 
-// The points are chosen again once the bandwidths have been fitted to them. In the end every row is
-// summed.
+// In the end every row is summed.
 static dinn_status fit_with_inducing_points(ascent *a, fitter *f) {
     gaussian_process *g = f->run->model->process;
-    size_t m = g->points.count, all = f->distinct;
-    point_set candidates = points_slice(f->x, 0, candidates_for(m, size_max(all, m)));
-    TRY(f->c.count
-            ? climb(a, f,
-                    size_min(all, size_min(MOST_ROWS_ON_THE_WAY, size_max(2 * m, MOST_FIRST_ROWS))),
-                    ROUGH)
-            : ascent_open(a, &f->memory, 0));
+    size_t m = g->points.count;
     TRY(inducing_open(&f->sums, &f->memory, g->points, f->y.columns));
-    f->induces = true;
-    for (size_t round = 0; round < (f->c.count ? 2 : 1); round++) {
-        TRY(inducing_choose(g->points, coordinates_covariance(&f->c, a->at).k, candidates));
-        if (f->c.count)
-            TRY(go_on(a, f, round ? all : size_max(all / 4, f->rows), round ? ROUGH : 10 * ROUGH));
-    }
+    TRY(climb_with_inducing_points(a, f));
     covariance c = coordinates_covariance(&f->c, a->at);
     f->best.value = -INFINITY;
     if (inducing_begin(&f->sums, c.k)) {
@@ -275,6 +134,8 @@ static dinn_status open_fitter(fitter *f) {
     TAKE(&f->memory, f->tried.weights, rows.rows * model->output.count);
     if (f->c.count)
         TAKE(&f->memory, f->tried.slopes, model->input.count);
+    if (f->c.count && model->input.count * model->output.count <= MOST_INFORMED_COLUMNS)
+        TAKE(&f->memory, f->tried.information, (model->input.count + 2) * (model->input.count + 2));
     f->best = f->tried;
     return DINN_OK;
 }
@@ -284,7 +145,7 @@ static dinn_status fit(fitter *f) {
     const process_settings *given = &f->run->recipe->model.process;
     ascent a = {0};
     TRY(open_fitter(f));
-    TRY(g->inner ? fit_with_inducing_points(&a, f) : fit_exactly(&a, f));
+    TRY(g->inner ? fit_with_inducing_points(&a, f) : climb_exactly(&a, f));
     if (!g->inner)
         memcpy(g->points.values, f->x.values, f->x.count * f->x.columns * sizeof(double));
     memcpy(g->weights.values, f->best.weights,
@@ -292,8 +153,9 @@ static dinn_status fit(fitter *f) {
     for (size_t c = 0; c < f->x.columns; c++)
         g->bandwidths[c] = coordinates_bandwidth(&f->c, a.at, c);
     g->signal_variance = f->best.signal;
-    g->noise_variance =
-        isnan(given->noise_variance) ? noise_variance(f, &a) : given->noise_variance;
+    g->noise_variance = isnan(given->noise_variance)
+                            ? f->best.signal * coordinates_covariance(&f->c, a.at).ratio
+                            : given->noise_variance;
     g->log_likelihood = f->best.value;
     return run_conclude(f->run, f->index,
                         "fitted %zu rows %s; the log marginal likelihood is %s%.10g",
@@ -323,7 +185,7 @@ dinn_status fit_estimate(span *seconds, size_t *bytes, const training_run *run) 
     double start = seconds_now();
     if (status == DINN_OK) {
         coordinates_start(a.at, &f.c, 1, 0.1);
-        status = evaluate(&unused, a.gradient, a.at, -INFINITY, &f);
+        status = climb_height(&unused, &a, a.at, -INFINITY, &f);
     }
     double each = (seconds_now() - start) / pow((double)f.rows, 3),
            last = g->inner ? 2 * each * (double)run->training.count * m * m : 0;
