@@ -354,13 +354,11 @@ typedef struct {
     double mean_width;
     double targets_enclosed;     // the share of targets that lie wholly inside their enclosure
     double mean_parameter_width; // the parameters' part of `mean_width`
-    bool interval_targets;
+    bool interval_targets, has_band, has_moments; // which of the next three groups apply
     double endpoint_rmse, overlap; // the second is the width in common over the width of both
     // 0 with no band. The interval score is its width, plus 2 / (1 - rate) times any miss.
-    bool has_band;
     double band_coverage, mean_band_width, interval_score;
     // 0 for a plain network. The last two are those of a normal interval at DINN_NORMAL_RATE.
-    bool has_moments;
     double mean_mse, mean_sd, normal_coverage, normal_score;
 } dinn_score;
 

@@ -56,7 +56,7 @@ static span check_box(dinn_backend *backend, gaussian_process *g, const span *bo
     tensor_pool pool = {backend};
     taylor pass;
     span range, constant;
-    double slopes[MANY_FEATURES];
+    double slopes[MANY_FEATURES] = {0};
     REQUIRE_OK(taylor_open(&pass, &pool, g, &(dinn_predict_options){.real_arithmetic = true}, 7));
     REQUIRE_OK(taylor_expand(&pass, box, 1));
     taylor_bound((linear_bounds){&range, &constant, slopes}, &pass, &aim, 0);
@@ -86,7 +86,7 @@ static void each_remainder_is_needed_and_sharp(void **state) {
         }
         double at_centre = p ? exact_mean(g, slope, 0, NULL).lower : 0;
         if (p == 3)
-            slope[0] = exact_mean(g, (double[]){1e-9}, 0, NULL).lower / 1e-9;
+            slope[0] = exact_mean(g, (double[MANY_FEATURES]){1e-9}, 0, NULL).lower / 1e-9;
         double attained = 2 * fabs(exact_mean(g, x, 0, slope).lower - at_centre);
         FOR_EACH_BACKEND (backend) {
             span widths = check_box(backend, g, box, x, (objective){0, 1});
@@ -117,7 +117,7 @@ static void bounds_hold_the_exact_mean(void **state) {
         dinn_model *model = draw_process(features, 10, trial < 3 ? 1 : 1e4);
         for (size_t i = 0; i < (size_t)BOXES * POINTS_IN_A_BOX; i++) {
             span box[MANY_FEATURES];
-            double x[MANY_FEATURES], radius = i % BOXES ? ldexp(1, 3 - (int)(i % BOXES)) : 0;
+            double x[MANY_FEATURES] = {0}, radius = i % BOXES ? ldexp(1, 3 - (int)(i % BOXES)) : 0;
             for (size_t a = 0; a < features; a++) {
                 double centre = draw_between(-1, 1);
                 box[a] = (span){centre - radius, centre + radius};
