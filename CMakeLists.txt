@@ -51,6 +51,8 @@ find_package(PkgConfig REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 # Only their headers: OpenBLAS is loaded when a Gaussian process needs it.
 pkg_check_modules(OPENBLAS REQUIRED openblas)
@@ -67,15 +69,26 @@ if(DINN_BUNDLE)
   add_link_options(-Wl,--disable-new-dtags,--gc-sections)
 endif()
 
-set(folders api audit bounds data model process recipe report store study train validate)
+set(folders api audit bounds data exchange model process recipe report store study train validate
+            verify)
 list(TRANSFORM folders REPLACE "(.+)" "src/host/\\1/*.c")
 file(GLOB library_sources CONFIGURE_DEPENDS ${folders})
-add_library(libdinn STATIC ${library_sources})
+set(exchange ${PROJECT_SOURCE_DIR}/src/host/exchange)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
+                   COMMAND ${PROTOC_C} --proto_path=${exchange} --c_out=${generated} onnx.proto
+                   DEPENDS ${exchange}/onnx.proto)
+set_source_files_properties(${exchange}/c_source.c PROPERTIES OBJECT_DEPENDS ${exchange}/controller.h
+                            COMPILE_DEFINITIONS DINN_CONTROLLER="${exchange}/controller.h")
+add_library(libdinn STATIC ${library_sources} ${generated}/onnx.pb-c.c)
+target_include_directories(libdinn SYSTEM PRIVATE ${generated})
 set_target_properties(libdinn PROPERTIES OUTPUT_NAME dinn)
 target_include_directories(libdinn SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIRS}
                                                 ${LAPACK_HEADERS})
 target_link_libraries(libdinn PUBLIC dinn_engine ${HDF5_C_LIBRARIES} PkgConfig::YAML
-                                     PkgConfig::JANSSON ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
+                                     PkgConfig::JANSSON PkgConfig::PROTOBUF_C ${CSV_LIBRARY}
+                                     ${CMAKE_DL_LIBS})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/host/cli/*.c)
 add_library(program OBJECT ${program_sources})

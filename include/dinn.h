@@ -393,6 +393,40 @@ void dinn_totals_free(dinn_totals *totals);
 // The scores as a JSON object, which the caller frees with free().
 dinn_status dinn_totals_describe(char **json, const dinn_totals *totals);
 
+// ---- Other programs' networks and properties ----
+
+// Reads a feed-forward ONNX network.
+dinn_status dinn_model_import(dinn_model **model, const char *path);
+size_t dinn_model_features(const dinn_model *model);
+size_t dinn_model_targets(const dinn_model *model);
+// Gives new names to all the features, or to all the targets. It is for a model that was imported.
+dinn_status dinn_model_rename(dinn_model *model, bool targets, const char *const *names,
+                              size_t count);
+
+typedef enum {
+    DINN_FORMAT_ONNX, // the midpoint network
+    DINN_FORMAT_C,    // a function NAME_bounds, which needs no library and no allocation
+} dinn_format;
+
+// `name` is for C, and may be NULL for "model".
+dinn_status dinn_model_export(const dinn_model *model, const char *path, dinn_format format,
+                              const char *name);
+
+typedef enum { DINN_HOLDS, DINN_VIOLATED, DINN_UNKNOWN } dinn_outcome;
+
+typedef struct {
+    dinn_outcome outcome;
+    size_t cases, pieces; // of the unsafe set; the boxes that were bounded
+    size_t inputs, outputs;
+    double values[]; // if it is violated: a counterexample, and then the midpoint weights' outputs
+                     // there
+} dinn_verification;
+
+// Decides whether any input reaches the unsafe set that a VNN-LIB file describes, in about so many
+// seconds at most. The caller frees the result with free().
+dinn_status dinn_verify(dinn_verification **result, dinn_backend *backend, const dinn_model *model,
+                        const char *path, double seconds, bool real_arithmetic);
+
 // ---- Comparing models ----
 
 // Zeroed options are the defaults. docs/comparing.md describes the JSON that these functions give,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "gpu/embed.h"
+#include "base/embed.h"
 
 EMBED(opencl_text_32_1, DINN_OPENCL_TEXTS "/kernels_32_1.cl");
 EMBED(opencl_text_64_1, DINN_OPENCL_TEXTS "/kernels_64_1.cl");

@@ -77,3 +77,5 @@ void arena_free(arena *memory) {
         block = previous;
     }
 }
+
+void arena_release(void *memory) { arena_free(memory); }

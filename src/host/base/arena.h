@@ -20,6 +20,8 @@ dinn_status arena_add_line(arena *memory, const char **text, const char *format,
 // call is made at once.
 dinn_status arena_defer(arena *memory, void (*release)(void *what), void *what);
 void arena_free(arena *memory);
+// The same, for arena_defer.
+void arena_release(void *memory);
 
 // Declares an arena that is freed when it goes out of scope.
 #define SCRATCH(name) __attribute__((cleanup(arena_free))) arena name = {0}

@@ -37,6 +37,21 @@ dinn_status file_read_text(char **text, size_t *size, arena *memory, const char 
     return status;
 }
 
+dinn_status file_read_bytes(char **bytes, size_t *size, arena *memory, const char *path) {
+    char block[BUFSIZ];
+    FILE *file = fopen(path, "rbe"), *copy = file ? open_memstream(bytes, size) : NULL;
+    for (size_t count; copy && !ferror(copy) && (count = fread(block, 1, sizeof block, file));)
+        fwrite(block, 1, count, copy);
+    dinn_status status = !file || ferror(file)   ? BAD_INPUT("%s: %s", path, strerror(errno))
+                         : !copy || ferror(copy) ? OUT_OF_MEMORY()
+                                                 : DINN_OK;
+    if (file)
+        fclose(file);
+    if (copy && (fclose(copy) != 0 || arena_defer(memory, free, *bytes) != DINN_OK))
+        return OUT_OF_MEMORY();
+    return status;
+}
+
 static const char *scratch_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/var/tmp";

@@ -13,6 +13,9 @@ enum { LONGEST_TEXT = 1 << 20 };
 // A small file's text without a byte-order mark, ending in a zero byte and holding no other.
 dinn_status file_read_text(char **text, size_t *size, arena *memory, const char *path);
 
+// A whole file of any kind, with a zero byte after it.
+dinn_status file_read_bytes(char **bytes, size_t *size, arena *memory, const char *path);
+
 // Fails if the bytes have a zero among them.
 dinn_status file_check_text(const char *path, const char *bytes, size_t count);
 // The length of the byte-order mark that the bytes begin with, or 0.

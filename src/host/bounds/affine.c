@@ -35,6 +35,16 @@ size_t affine_work(const affine *f) {
     return f->symbols * work_per_symbol(f->net->model) + 3 * f->net->model->weight_count;
 }
 
+dinn_status affine_influence(double **influence, const affine *f) {
+    const dinn_model *model = f->net->model;
+    TAKE(&f->pool->host, *influence, model->input.count);
+    for (const size_t *i = f->columns; i < f->columns + f->symbols; i++) {
+        for (size_t unit = 0; unit < model->layers[0].outputs; unit++)
+            (*influence)[*i] += fabs(model->parameters[unit * model->input.count + *i]);
+    }
+    return DINN_OK;
+}
+
 static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
     size_t inputs = f->net->model->input.count;
     candidate *all;

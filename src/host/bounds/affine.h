@@ -49,6 +49,8 @@ dinn_status affine_backward(linear_bounds out, affine *f, const objective *objec
                             size_t stride);
 
 dinn_status linear_bounds_take(linear_bounds *out, arena *memory, size_t boxes, size_t inputs);
+// How much each input bends the network, as search.h has it.
+dinn_status affine_influence(double **influence, const affine *f);
 // The multiplications that a box takes, counted as if of real numbers.
 size_t affine_work(const affine *f);
 

@@ -25,7 +25,6 @@ static dinn_status attain_network(double *values, void *state, const span *point
 dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model,
                           const dinn_predict_options *options, const span *boxes, size_t count) {
     bool allowance = !options->real_arithmetic, radii = model_has_radii(model);
-    size_t inputs = model->input.count;
     network_state *s;
     TAKE(&pool->host, s, 1);
     TRY(network_open(&s->net, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
@@ -36,12 +35,7 @@ dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model
         TRY(attain_open(&s->attaining, &s->pass, &s->stored, radii));
     }
     *r = (relaxer){s, s->pass.capacity, affine_work(&s->pass), NULL, bound_network, attain_network};
-    TAKE(&pool->host, r->influence, inputs);
-    for (const size_t *i = s->pass.columns; i < s->pass.columns + s->pass.symbols; i++) {
-        for (size_t unit = 0; unit < model->layers[0].outputs; unit++)
-            r->influence[*i] += fabs(model->parameters[unit * inputs + *i]);
-    }
-    return DINN_OK;
+    return affine_influence(&r->influence, &s->pass);
 }
 
 static dinn_status bound_process(linear_bounds out, void *state, const span *boxes,

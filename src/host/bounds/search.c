@@ -63,8 +63,8 @@ static double linear_upper(const search *s, const piece *p, const span *box) {
 }
 
 // The linear bound is highest at a corner. Further from it along one input than the bound's excess
-// over `enough` allows, the objective is below `enough`. Returns the bound over what is left.
-static double clip(search *s, const piece *p, span *box, double enough) {
+// over `enough` allows, the objective is below `enough`.
+double search_clip(search *s, const piece *p, span *box, double enough) {
     double linear = linear_upper(s, p, box), upper = fmin(p->upper, linear);
     if (upper <= enough || isinf(linear))
         return upper;
@@ -108,7 +108,7 @@ int search_cut(span *boxes, double *uppers, search *s, double enough) {
     if (s->count == 0 || s->pieces->upper <= fmax(enough, s->settled))
         return -1;
     piece *p = take_highest(s);
-    p->upper = clip(s, p, p->box, enough);
+    p->upper = search_clip(s, p, p->box, enough);
     size_t input = input_to_halve(s, p);
     if (input == s->inputs) {
         s->settled = fmax(s->settled, p->upper);
@@ -118,7 +118,7 @@ int search_cut(span *boxes, double *uppers, search *s, double enough) {
     for (int side = 0; side < 2; side++) {
         span *half = memcpy(boxes + (size_t)count * s->inputs, p->box, s->inputs * sizeof *half);
         *(side ? &half[input].lower : &half[input].upper) = span_middle(p->box[input]);
-        uppers[count] = clip(s, p, half, enough);
+        uppers[count] = search_clip(s, p, half, enough);
         if (uppers[count] > enough)
             count++;
         else

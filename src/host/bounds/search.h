@@ -30,6 +30,9 @@ void search_add(search *s, piece bounded);
 // The bound on the objective, when no piece is away being bounded.
 double search_upper(const search *s);
 
+// Drops from the box what the piece's linear bound shows to lie below `enough`. Returns the bound
+// over what is left.
+double search_clip(search *s, const piece *p, span *box, double enough);
 // Takes the highest piece, drops what lies below `enough`, and cuts the rest in two. Writes the
 // halves that are still above it to `boxes`, with their bounds so far, and returns how many.
 // Returns -1 if no piece is above `enough`.

@@ -11,6 +11,7 @@
 
 typedef enum {
     OPTION_DATA,
+    OPTION_FEATURE,
     OPTION_TARGET,
     OPTION_TOLERANCE,
     OPTION_IGNORE,
@@ -40,6 +41,8 @@ typedef enum {
     OPTION_EXPLAIN,
     OPTION_LIMIT,
     OPTION_REAL_ARITHMETIC,
+    OPTION_TIMEOUT,
+    OPTION_NAME,
     OPTION_LAYERS,
     OPTION_BATCH,
     OPTION_SECONDS,
@@ -129,6 +132,7 @@ const char *data_path(const invocation *call);
 dinn_status read_data(invocation *call);
 dinn_status method_options(dinn_predict_options *options, invocation *call);
 
+void say_guarantee(const invocation *call, const char *method, const char *basis);
 // Scores the rows or else writes them, leaves call->totals, and says what those rest on.
 dinn_status make_prediction(const char **basis, invocation *call, bool targets);
 
@@ -142,6 +146,9 @@ dinn_status run_evaluate(invocation *call);
 dinn_status run_cv(invocation *call);
 dinn_status run_search(invocation *call);
 dinn_status run_report(invocation *call);
+dinn_status run_convert(invocation *call);
+dinn_status run_export(invocation *call);
+dinn_status run_verify(invocation *call);
 dinn_status run_info(invocation *call);
 dinn_status run_devices(invocation *call);
 dinn_status run_bench(invocation *call);

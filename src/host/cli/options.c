@@ -15,6 +15,8 @@ static const struct {
     bool repeats;
 } options[OPTION_COUNT] = {
     [OPTION_DATA] = {"data", "FILE", "a text table or HDF5 data set, in place of data.file"},
+    [OPTION_FEATURE] = {"feature", "COLUMN", "the column of an input; repeat it for each, in order",
+                        true},
     [OPTION_TARGET] = {"target", "COLUMN", "the column to predict; repeat it for several", true},
     [OPTION_TOLERANCE] = {"tolerance", "[COL=]SIZE",
                           "a half-width, such as 1% or 0.5, for every feature or for one column",
@@ -53,6 +55,8 @@ static const struct {
     [OPTION_LIMIT] = {"limit", "TEST", "also print whether a limit such as 'flow<=10' holds", true},
     [OPTION_REAL_ARITHMETIC] = {"real-arithmetic", NULL,
                                 "bound the exact output only, not floating-point ones"},
+    [OPTION_TIMEOUT] = {"timeout", "S", "answer unknown after so many seconds (default 300)"},
+    [OPTION_NAME] = {"name", "NAME", "for C: the function is NAME_bounds (default: model)"},
     [OPTION_LAYERS] = {"layers", "N,N,...", "the numbers of inputs, hidden units and outputs"},
     [OPTION_BATCH] = {"batch", "N", "rows per step"},
     [OPTION_SECONDS] = {"seconds", "S", "time spent on each kind of step (default 2)"},

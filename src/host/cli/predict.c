@@ -27,6 +27,13 @@ dinn_status method_options(dinn_predict_options *options, invocation *call) {
     return whole_option(&options->budget, call, OPTION_BUDGET, 2, DINN_MOST_BUDGET);
 }
 
+void say_guarantee(const invocation *call, const char *method, const char *basis) {
+    say(call,
+        "guarantee: Enclosure of the model's exact%s output, by the method %s, resting on %s\n",
+        call->options[OPTION_REAL_ARITHMETIC] ? "" : " and floating-point", method,
+        strcmp(basis, "probed") == 0 ? "a probed model of this device" : "IEEE 754 alone");
+}
+
 dinn_status make_prediction(const char **basis, invocation *call, bool targets) {
     TRY(option_texts(call, OPTION_LIMIT));
     dinn_predict_options options = {.real_arithmetic = call->options[OPTION_REAL_ARITHMETIC],
@@ -49,10 +56,7 @@ dinn_status make_prediction(const char **basis, invocation *call, bool targets) 
     say_backend_note(call);
     const dinn_totals *p = call->totals;
     *basis = dinn_backend_basis(call->backend, options.precision, options.product);
-    say(call,
-        "guarantee: Enclosure of the model's exact%s output, by the method %s, resting on %s\n",
-        options.real_arithmetic ? "" : " and floating-point", p->method,
-        strcmp(*basis, "probed") == 0 ? "a probed model of this device" : "IEEE 754 alone");
+    say_guarantee(call, p->method, *basis);
     if (p->band_rate > 0)
         say(call, "band: for the true value, at %s rate of %g%%\n",
             p->band_is_empirical ? "an empirical" : "a Coverage", 100 * p->band_rate);

@@ -3,8 +3,7 @@
 #include "interval/format.h"
 #include "interval/span.h"
 
-// (1 + u)^n - 1 <= n * u / (1 - n * u). Infinite if that says nothing.
-static double rounding_growth(size_t n, double u) {
+double rounding_growth(size_t n, double u) {
     span total = span_point((double)n * u);
     return total.upper < 1 ? span_div(total, span_sub(span_point(1), total)).upper : INFINITY;
 }

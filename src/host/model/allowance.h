@@ -9,4 +9,7 @@
 dinn_status layer_constants(tensor *constants, tensor_pool *pool, const network *net,
                             bool allowance);
 
+// (1 + u)^n - 1 <= n * u / (1 - n * u). Infinite if that says nothing.
+double rounding_growth(size_t n, double u);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "interval/draw.h"
 
 const char *const model_kind_names[] = {"network", "dropout", "gaussian_process", NULL};
 const double ladder_rates[] = {0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99};
@@ -56,6 +57,15 @@ size_t model_widest_layer(const dinn_model *model) {
     for (size_t i = 0; i < model->layer_count; i++)
         widest = size_max(widest, model->layers[i].outputs);
     return widest;
+}
+
+void model_set_parameter(dinn_model *model, size_t index, span x) {
+    double mid = narrowed(span_middle(x), model->precision),
+           radius = span_magnitude(span_sub(x, span_point(mid)));
+    if (model->precision == DINN_FLOAT32)
+        radius = (float)radius < radius ? nextafterf((float)radius, INFINITY) : (float)radius;
+    model->parameters[index] = mid;
+    model->parameters[model->parameter_count + index] = fabs(radius);
 }
 
 bool model_has_radii(const dinn_model *model) {

@@ -81,7 +81,9 @@ struct dinn_model {
     size_t weight_count, parameter_count; // every layer's weights come before any bias
     double *parameters;                   // the midpoints, then the radii
     span *seen;                           // by feature, the range of the training rows; or NULL
-    bool fits_ranges;                     // its boxes were fitted to observed ranges
+    bool is_imported; // its weights are real numbers, and any radii only hold the rounding of what
+                      // was folded into them
+    bool fits_ranges; // its boxes were fitted to observed ranges
     model_dropout dropout;
     struct gaussian_process *process; // in place of layers; or NULL
     model_optimum optimum;
@@ -98,6 +100,8 @@ dinn_status model_lay_out(dinn_model *model);
 // Draws weights from scale times He's normal distribution.
 void model_initialise(dinn_model *model, double scale, uint64_t stream);
 size_t model_widest_layer(const dinn_model *model);
+// To a midpoint and a radius of the model's precision that hold the interval.
+void model_set_parameter(dinn_model *model, size_t index, span x);
 bool model_has_radii(const dinn_model *model);
 // Replaces the layers and parameters with copies of another model's.
 dinn_status model_take_layers(dinn_model *model, const dinn_model *from);

@@ -8,14 +8,12 @@
 
 enum { BLOCK_NUMBERS = 1 << 22 };
 
-static void free_memory(void *memory) { arena_free(memory); }
-
 dinn_status process_create(dinn_model *model, size_t points, bool inducing) {
     arena *memory = &model->memory;
     gaussian_process *g;
     TAKE(memory, g, 1);
     *g = (gaussian_process){.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(arena_defer(memory, free_memory, &g->memory));
+    TRY(arena_defer(memory, arena_release, &g->memory));
     TRY(points_take(&g->points, memory, points, model->input.count));
     TRY(points_take(&g->weights, memory, points, model->output.count));
     TAKE(memory, g->bandwidths, model->input.count);

@@ -85,6 +85,8 @@ void write_model(h5_file *file, const dinn_model *model) {
     for (size_t end = 0; model->seen && end < 2; end++)
         h5_write(file, end ? "/input/highest" : "/input/lowest", H5T_IEEE_F64LE,
                  H5_VECTOR(model->input.count), (const double *)model->seen + end, 2);
+    if (model->is_imported)
+        h5_write_texts(file, "/layers", "radii", H5_SCALAR, (const char *[]){"rounding"});
     if (model->dropout.samples)
         write_dropout(file, model->dropout);
     if (model->fits_ranges)
@@ -194,6 +196,7 @@ static dinn_status read_model(dinn_model *model, h5_file *file) {
     }
     if (model->layer_count && h5_has_attribute(file, "/layers", "dropout"))
         model->dropout = read_dropout(file);
+    model->is_imported = model->layer_count && h5_has_attribute(file, "/layers", "radii");
     model->fits_ranges = h5_has_attribute(file, "/output", "kind") &&
                          strcmp(h5_read_text(file, "/output", "kind"), "ranges") == 0;
     if (h5_has_attribute(file, "/output", "directions"))

@@ -135,6 +135,12 @@ static dinn_status check_warm_start(const training_run *run, const dinn_data *da
     return DINN_OK;
 }
 
+// Once its weights change, nobody will evaluate it as it was before the folding.
+static void forget_folding(dinn_model *model) {
+    memset(model->parameters + model->parameter_count, 0, model->parameter_count * sizeof(double));
+    model->is_imported = false;
+}
+
 dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe *recipe,
                      const dinn_data *data, const dinn_train_options *options) {
     *run = (training_run){backend, recipe, .options = options ? *options : (dinn_train_options){0}};
@@ -151,6 +157,8 @@ dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe
 dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) {
     if (data->too_large)
         return BAD_INPUT("%s", data->too_large);
+    if (run->model && run->model->is_imported && run->recipe->stages[0].kind != STAGE_CALIBRATE)
+        forget_folding(run->model);
     if (run->model)
         TRY(check_warm_start(run, data));
     TRY(choose_rows(run, memory, data, run->model));

@@ -181,15 +181,6 @@ static void choose(settlement *s) {
     }
 }
 
-static void store_interval(dinn_model *model, size_t at, span x) {
-    double mid = narrowed(span_middle(x), model->precision),
-           radius = span_magnitude(span_sub(x, span_point(mid)));
-    if (model->precision == DINN_FLOAT32)
-        radius = (float)radius < radius ? nextafterf((float)radius, INFINITY) : (float)radius;
-    model->parameters[at] = mid;
-    model->parameters[model->parameter_count + at] = radius;
-}
-
 // The new last layer adds z.p to each output.
 static dinn_status rebuild(dinn_model **joined, settlement *s) {
     dinn_model *model = s->run->model;
@@ -201,7 +192,7 @@ static dinn_status rebuild(dinn_model **joined, settlement *s) {
         solution_enclose(z, &s->solutions[t], &s->e);
         (*joined)->parameters[last->weights + t * last->inputs + t] = 1;
         for (size_t j = 0; j < s->e.k; j++)
-            store_interval(*joined, last->weights + t * last->inputs + targets + j, z[j]);
+            model_set_parameter(*joined, last->weights + t * last->inputs + targets + j, z[j]);
     }
     return model_take_layers(model, *joined);
 }

@@ -1,6 +1,6 @@
 // Puts a file in the program as `const char name[]`, with a zero byte after it.
-#ifndef DINN_GPU_EMBED_H
-#define DINN_GPU_EMBED_H
+#ifndef DINN_BASE_EMBED_H
+#define DINN_BASE_EMBED_H
 
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n"                                                               \
