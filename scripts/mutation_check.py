@@ -143,6 +143,16 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("interval_add(value, rest)", "value"),
         ("1.125 * ROUNDOFF", "ROUNDOFF"),
     ],
+    ("cli_convert", "host/exchange/folding.c"): [
+        ("ROUNDINGS_OF_AN_OPERATION = 2", "ROUNDINGS_OF_AN_OPERATION = 0"),
+        ("ROUNDINGS_OF_A_NORMALISATION = 8", "ROUNDINGS_OF_A_NORMALISATION = 0"),
+        ("rounded(f, term, l->sizes.inputs + 1)", "term"),
+    ],
+    ("cli_export", "host/exchange/controller.h"): [
+        ("l->sum_error * (sizes + radius)", "0"),
+        ("radius += r[i] * (size(x[i].lower) + x[i].upper)", "radius += 0"),
+        ("l->absolute_error + ", ""),
+    ],
     ("solvers", "host/bounds/search.c"): [
         ("s->settled = fmax(s->settled, enough);", ";"),
         ("s->settled = fmax(s->settled, uppers[count]);", ";"),

@@ -67,21 +67,24 @@ static span scaled(const folding *f, double x, double factor) {
                : rounded(f, span_mul(span_point(x), span_point(factor)), ROUNDINGS_OF_AN_OPERATION);
 }
 
-static dinn_status add_layer(folded_layer **l, folding *f, size_t outputs) {
-    TAKE(f->memory, *l, 1);
-    **l = (folded_layer){
+// It becomes f->last, with zeros.
+static dinn_status add_layer(folding *f, size_t outputs) {
+    folded_layer *l;
+    TAKE(f->memory, l, 1);
+    *l = (folded_layer){
         {f->width, outputs, .activation = ACTIVATION_IDENTITY}, .is_open = true, .before = f->last};
-    TAKE(f->memory, (*l)->weights, outputs * f->width);
-    TAKE(f->memory, (*l)->biases, outputs);
+    f->last = l;
+    TAKE(f->memory, l->weights, outputs * f->width);
+    TAKE(f->memory, l->biases, outputs);
     return DINN_OK;
 }
 
 dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const size_t strides[2],
                        double alpha, const double *biases, double beta) {
-    folded_layer *l;
     if (f->last && f->last->is_open)
         fold_into_the_layer_before(f);
-    TRY(add_layer(&l, f, outputs));
+    TRY(add_layer(f, outputs));
+    folded_layer *l = f->last;
     for (size_t o = 0; o < outputs; o++) {
         for (size_t i = 0; i < f->width; i++)
             l->weights[o * f->width + i] =
@@ -93,7 +96,6 @@ dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const 
     }
     l->has_bias = biases || f->times;
     fold_into_the_layer_after(f, l);
-    f->last = l;
     f->width = outputs;
     return DINN_OK;
 }
@@ -101,7 +103,7 @@ dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const 
 // With no dense layer to fold into, one that changes nothing is made.
 static dinn_status close_layer(folding *f) {
     if (!f->last || !f->last->is_open) {
-        TRY(add_layer(&f->last, f, f->width));
+        TRY(add_layer(f, f->width));
         for (size_t i = 0; i < f->width; i++)
             f->last->weights[i * (f->width + 1)] = span_point(1);
     }
