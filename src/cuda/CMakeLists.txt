@@ -24,7 +24,12 @@ if(NOT usable)
   target_sources(dinn_engine PRIVATE absent.c)
   return()
 endif()
-set(DINN_CUDA_IMAGES ${CMAKE_CURRENT_BINARY_DIR} PARENT_SCOPE)
+set(DINN_CUDA_BUILT "" CACHE PATH "The src/cuda of another build of these sources, whose kernels to use")
+set(image_folder ${CMAKE_CURRENT_BINARY_DIR})
+if(DINN_CUDA_BUILT)
+  set(image_folder ${DINN_CUDA_BUILT})
+endif()
+set(DINN_CUDA_IMAGES ${image_folder} PARENT_SCOPE)
 
 # Native code runs on its own and later minor versions, so the first of each major one is enough.
 execute_process(COMMAND ${DINN_NVCC} --list-gpu-code OUTPUT_VARIABLE codes)
@@ -32,8 +37,12 @@ string(REGEX MATCHALL "sm_(75|[89]0|1[0-9]0)" codes "${codes}")
 list(JOIN codes "," codes)
 
 foreach(bits 32 64)
-  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels_${bits}.ptx)
-  set(image ${CMAKE_CURRENT_BINARY_DIR}/kernels_${bits}.fatbin)
+  set(ptx ${image_folder}/kernels_${bits}.ptx)
+  set(image ${image_folder}/kernels_${bits}.fatbin)
+  list(APPEND images ${image})
+  if(DINN_CUDA_BUILT)
+    continue()
+  endif()
   add_custom_command(
     OUTPUT ${image}
     BYPRODUCTS ${ptx}
@@ -47,7 +56,6 @@ foreach(bits 32 64)
     DEPENDS kernels.cu check_ptx.cmake
     DEPFILE ${image}.d
     COMMAND_EXPAND_LISTS VERBATIM)
-  list(APPEND images ${image})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
@@ -57,6 +65,6 @@ set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}")
 target_include_directories(cuda_host SYSTEM PRIVATE ${DINN_CUDA_INCLUDE})
 find_path(DINN_CUDA_LIBRARIES NAMES libcublas.so libcublas.so.13 libcublas.so.12
           HINTS ${toolkit} ${targets} PATH_SUFFIXES lib64 lib)
-target_compile_definitions(cuda_host PRIVATE DINN_CUDA_IMAGES="${CMAKE_CURRENT_BINARY_DIR}"
+target_compile_definitions(cuda_host PRIVATE DINN_CUDA_IMAGES="${image_folder}"
                                              DINN_CUDA_LIBRARIES="${DINN_CUDA_LIBRARIES}")
 target_sources(dinn_engine PRIVATE $<TARGET_OBJECTS:cuda_host>)

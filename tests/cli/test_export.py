@@ -22,7 +22,7 @@ from helpers import (
     write_waves,
 )
 
-STAGES = "stages=[{kind: point, epochs: 10, rate: 0.02}, {kind: enclose, epochs: 0, weight_radius: 1e-3}]"
+STAGES = "stages=[{kind: point, epochs: 10}, {kind: enclose, epochs: 0, weight_radius: 1e-3}]"
 CALLER = """
 #include <fenv.h>
 int pump_bounds(double *, double *, const double *, const double *);

@@ -81,7 +81,7 @@ def test_what_only_rounding_decides_is_unknown():
 
 def test_a_trained_model_in_its_own_units():
     write_waves("t.csv", 100, z=1000 + np.arange(100.0) % 2)
-    stages = "stages=[{kind: point, epochs: 30, rate: 0.01}, {kind: enclose, epochs: 0, weight_radius: 1e-5}]"
+    stages = "stages=[{kind: point}, {kind: enclose, epochs: 0, weight_radius: 1e-5}]"
     dinn(
         "train",
         *WAVES,

@@ -178,9 +178,9 @@ dinn_status fold_rounding(folding *f) {
 }
 
 static dinn_status fill(dinn_model *model, const folding *f) {
-    const folded_layer *from = f->last;
-    for (size_t index = model->layer_count; index-- > 0; from = from->before) {
-        layer *l = &model->layers[index];
+    layer *l = model->layers + model->layer_count;
+    for (const folded_layer *from = f->last; from; from = from->before) {
+        l--;
         l->activation = from->sizes.activation;
         l->leak = from->sizes.leak;
         for (size_t i = 0; i < l->inputs * l->outputs; i++)

@@ -111,13 +111,14 @@ dinn_status value_spread(const double **numbers, arena *memory, onnx_value const
         stride *= size;
     }
     TAKE(memory, spread, count);
-    for (size_t i = 0; i < like.count; i++) {
+    for (size_t i = 0, place = 0; i < like.count; i++) {
         size_t at = 0;
         for (size_t back = 0, rest = i; back < like.rank; rest /= like.dims[like.rank - 1 - back++])
             at += rest % like.dims[like.rank - 1 - back] * strides[back];
-        if (i >= count && spread[i % count] != constant.numbers[at])
+        if (i >= count && spread[place] != constant.numbers[at])
             return BAD_INPUT("its constant is not the same for every row");
-        spread[i % count] = constant.numbers[at];
+        spread[place] = constant.numbers[at];
+        place = place + 1 < count ? place + 1 : 0;
     }
     *numbers = spread;
     return DINN_OK;

@@ -72,15 +72,23 @@ static void label_rows(const chart *c, const json_t *labels, size_t count) {
     }
 }
 
-// The narrower of the band and the enclosure is in front.
-static void draw_intervals(const chart *c, marks m, double left) {
-    span across = {left, left + 1};
-    bool band_in_front = span_width(m.band) < span_width(m.bounds);
-    if (!band_in_front)
-        chart_box(c, band_colour, across, m.band);
-    chart_box(c, bounds_colour, across, m.bounds);
-    if (band_in_front)
-        chart_box(c, band_colour, across, m.band);
+// A line joins the true values of neighbouring rows if they are alike, as in time: if most steps
+// are under a tenth of the axis.
+static void join_neighbours(chart *c, const json_t *drawn, const json_t *labels, size_t count) {
+    size_t small = 0;
+    for (size_t i = 1; i < count; i++)
+        small += fabs(value_at(drawn, "true_lower", i) - value_at(drawn, "true_lower", i - 1)) <
+                 span_width(c->y.range) / 10;
+    if (2 * small < count)
+        return;
+    chart_path_begin(c, MARK_LINE, "#aaa");
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && value_at(labels, "row", i) > value_at(labels, "row", i - 1) + 2)
+            chart_path_to(c, NAN, NAN);
+        chart_path_to(c, (double)i + 0.5,
+                      (value_at(drawn, "true_lower", i) + value_at(drawn, "true_upper", i)) / 2);
+    }
+    chart_path_end(c);
 }
 
 static void draw_rows(page *p, const char *name, const json_t *entry, const char *target,
@@ -98,8 +106,14 @@ static void draw_rows(page *p, const char *name, const json_t *entry, const char
                      (chart_axis){target, range}, 76, centred ? 220 : 300))
         return;
     for (size_t i = 0; i < count; i++)
-        draw_intervals(&c, marks_at(drawn, i, calibrated, centred), (double)i);
+        chart_box(&c, band_colour, (span){(double)i, (double)i + 1},
+                  marks_at(drawn, i, calibrated, centred).band);
     label_rows(&c, json_object_get(entry, "drawn"), count);
+    if (!centred)
+        join_neighbours(&c, drawn, json_object_get(entry, "drawn"), count);
+    for (size_t i = 0; i < count; i++)
+        chart_box(&c, bounds_colour, (span){(double)i + 0.2, (double)i + 0.8},
+                  marks_at(drawn, i, calibrated, centred).bounds);
     for (size_t i = 0; i < count; i++) {
         span truth = marks_at(drawn, i, calibrated, centred).truth;
         if (span_width(truth) > 0.01 * span_width(range))
