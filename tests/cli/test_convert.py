@@ -261,6 +261,7 @@ def test_it_takes_names_and_is_the_warm_start_of_any_stage(kind):
         ([1, 3], [("LeakyRelu", ..., {"alpha": 2.0})], ["slope is 2"]),
         ([1, 3], [("Dropout", ..., 0.5, np.bool_(True))], ["training mode"]),
         ([1, 3], [("Cast", ..., {"to": 10})], ["type 10"]),
+        (["n", 2], [("Shape", ...), ("Cast", ..., {"to": 1}), ("Div", "x", ...)], ["with a shape"]),
         ([1, "length"], [("Relu", ...)], ["axis 1", "no fixed size"]),
     ],
 )
@@ -315,3 +316,28 @@ def test_published_networks(name):
     )
     (lower, upper), y = bounds_at("m.h5", x), run_graph(path, x, np.float32)
     assert np.all((lower <= y) & (y <= upper))
+
+
+def test_a_scaler_makes_the_rest_float32():
+    scaler = {"offset": [0.0], "scale": [1.0], "domain": "ai.onnx.ml"}
+    save_chain("n.onnx", [1, 1], ("Mul", ..., 1.1), ("Scaler", ..., scaler), dtype=np.float64)
+    assert convert()["precision"] == "float32"
+
+
+def test_a_norms_factor_may_underflow():
+    norm = ("BatchNormalization", ..., *np.array([[1e-30], [0], [0], [1e30]]))
+    save_chain("n.onnx", [1, 1], norm, ("MatMul", ..., [[1e25]]))
+    convert()
+    lower, upper = bounds_at("m.h5", np.array([[1e20]]))
+    assert lower <= 1 and np.float32(1e-45) * 1e45 <= upper
+
+
+def test_older_signs_of_what_is_not_supported():
+    save_chain("n.onnx", [1, 3], ("BatchNormalization", ..., *statistics(3)))
+    model = onnx.load("n.onnx")
+    model.graph.node[0].output.extend(["mean", "variance", "saved_mean", "saved_variance"])
+    onnx.save(model, "n.onnx")
+    refused("convert", "n.onnx", naming=["training mode"])
+    model.opset_import[0].domain, model.opset_import[0].version = "ai.onnx", 6
+    onnx.save(model, "n.onnx")
+    refused("convert", "n.onnx", naming=["version 6"])

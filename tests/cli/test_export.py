@@ -155,7 +155,8 @@ def test_names_stay_in_their_comments():
     dinn("train", *WAVES, *settings("stages=[{kind: point, epochs: 1}]"), "--out", "m.h5")
     dinn("export", "m.h5", "--out", "m.c")
     subprocess.run(["gcc", "-std=c99", "-c", "m.c"], check=True)
-    assert subprocess.run(["gcc", "-ffast-math", "-c", "m.c"], capture_output=True).returncode
+    for flag in ("-ffast-math", "-fsingle-precision-constant"):
+        assert subprocess.run(["gcc", flag, "-c", "m.c"], capture_output=True).returncode
 
 
 def test_bad_requests(pump_model):

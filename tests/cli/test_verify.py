@@ -7,6 +7,7 @@ import subprocess
 from fractions import Fraction
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from graphs import run_graph, save_chain
@@ -51,6 +52,7 @@ def verify(text, *options, model="n.onnx"):
         ("(or (and (<= X_0 0) (>= Y_1 0.1)) (and (>= X_0 0.5) (<= Y_0 0.4)))", "holds"),
         ("(and (= X_0 0.1) (>= Y_0 1.09))", "violated"),
         ("(and (= X_0 0.1) (>= Y_0 1.11))", "holds"),
+        ("(and (>= X_0 (- 0.3)) (<= X_0 (- 0.3)))", "violated"),
         ("(>= X_0 2)", "holds"),
         ("(>= X_0 0.3)", "violated"),
     ],
@@ -163,3 +165,24 @@ def test_published_verdicts():
             y = run_graph(path, np.array([[point[f"X_{i}"] for i in range(5)]]), np.float32)[0]
             assert y[0] == (y.max() if "prop_2" in case["vnnlib"] else y.min())
     assert len(easy) == 6
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        "(>= X_0 0.3) (<= X_0 0.29999999999999999)",
+        "(= X_0 0.1) (= X_0 0.100000000000000001)",
+        "(> X_0 0.1) (<= X_0 0.1)",
+    ],
+)
+def test_no_counterexample_comes_from_between_two_decimals(empty):
+    assert verify(f"{DECLARED}{SQUARE}(assert (and {empty}))", "--timeout", "0.1")[0] == "unknown"
+
+
+def test_an_output_that_may_overflow_is_not_proved_small():
+    dinn("convert", "n.onnx", "--out", "m.h5")
+    with h5py.File("m.h5", "r+") as file:
+        file["output/scale"][0] = 1e30
+    text = f"{DECLARED}(assert (and (>= X_0 1e9) (<= X_0 2e9) (= X_1 0) (>= (* 1e-10 Y_0) 1e30)))"
+    assert verify(text, "--timeout", "0.1", model="m.h5")[0] == "unknown"
+    assert verify(text, "--real-arithmetic", model="m.h5")[0] == "holds"

@@ -8,6 +8,9 @@
 #error "these bounds need IEEE 754 doubles, and no -ffast-math"
 #endif
 
+// This fails under -fsingle-precision-constant.
+typedef char constants_must_be_double[sizeof(1.0) == sizeof(double) ? 1 : -1];
+
 typedef struct {
     double lower, upper;
 } range;

@@ -24,7 +24,7 @@ static dinn_status then_affine(folding *f, size_t i, span times, span plus, size
         for (size_t j = 0; j < f->width; j++)
             f->times[j] = span_point(1);
     }
-    times = rounded(f, times, roundings);
+    times = with_underflow(f, rounded(f, times, roundings), 1);
     f->times[i] = span_mul(times, f->times[i]);
     f->plus[i] = with_underflow(
         f, span_add(span_mul(times, f->plus[i]), rounded(f, plus, roundings)), (double)roundings);
@@ -163,6 +163,7 @@ dinn_status fold_normalisation(folding *f, const double *const parts[4], double 
         span factor =
             span_div(span_point(parts[0][i]), (span){span_near(sqrt(variance.lower)).lower,
                                                      span_near(sqrt(variance.upper)).upper});
+        factor = with_underflow(f, factor, ROUNDINGS_OF_A_NORMALISATION);
         TRY(then_affine(f, i, factor, span_mul(factor, span_point(-parts[2][i])),
                         ROUNDINGS_OF_A_NORMALISATION));
         span bias = rounded(f, span_point(parts[1][i]), ROUNDINGS_OF_A_NORMALISATION);

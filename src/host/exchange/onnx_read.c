@@ -37,6 +37,8 @@ static dinn_status define(reader *r, const char *name, onnx_value v) {
                : DINN_OK;
 }
 
+static bool is_standard(const char *domain) { return !*domain || strcmp(domain, "ai.onnx") == 0; }
+
 static bool is_op(const reader *r, const char *name) { return strcmp(r->node->op_type, name) == 0; }
 
 // Input `which` must be the row as it now is, and the first `count` others constants. The result
@@ -45,6 +47,8 @@ static dinn_status take_row(reader *r, size_t which, size_t count) {
     for (size_t i = 0; i <= count; i++) {
         if (!r->in[i])
             return BAD_INPUT("it lacks an input");
+        if (r->in[i]->is_of_a_shape)
+            return BAD_INPUT("it computes with a shape, which may depend on the batch");
         if (i == which && r->in[i]->numbers)
             return BAD_INPUT("it computes on a constant, where dinn expects the network's values");
         if (!r->in[i]->numbers && (i != which || r->in[i]->step != r->step))
@@ -116,11 +120,11 @@ static dinn_status read_activation(reader *r) {
                            leak);
 }
 
-// Its constants run along axis 1.
+// Its constants run along axis 1. Up to version 13, more outputs are the only sign of training.
 static dinn_status read_normalisation(reader *r) {
     const double *parts[4];
     double epsilon = node_number(r->node, "epsilon", 1e-5F);
-    if (node_number(r->node, "training_mode", 0) != 0)
+    if (node_number(r->node, "training_mode", 0) != 0 || r->node->n_output > 1)
         return BAD_INPUT("it is in training mode; export the network in evaluation mode");
     TRY(take_row(r, 0, COUNT_OF(parts)));
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -148,7 +152,7 @@ static dinn_status value_of_attribute(onnx_value *v, reader *r, const Onnx__Attr
     return value_of_tensor(v, &r->memory, a->t ? a->t : &list, r->path);
 }
 
-// scikit-learn's: (x - offset) * scale.
+// scikit-learn's: (x - offset) * scale, always as float32.
 static dinn_status read_scaler(reader *r) {
     TRY(take_row(r, 0, 0));
     for (int part = 0; part < 2; part++) {
@@ -161,7 +165,9 @@ static dinn_status read_scaler(reader *r) {
         TRY(spread(&constants, r, list, r->fold.width));
         TRY(fold_constant(&r->fold, part ? FOLD_MULTIPLY : FOLD_SUBTRACT, constants));
     }
-    return DINN_OK;
+    bool rounds = r->is_double;
+    r->is_double = false;
+    return rounds ? fold_rounding(&r->fold) : DINN_OK;
 }
 
 // The allowance covers the rounding of the inputs themselves.
@@ -205,8 +211,8 @@ static dinn_status apply(reader *r) {
                      {"Scaler", read_scaler},
                      {"Cast", read_cast}};
     const Onnx__Node *node = r->node;
-    bool known = false, standard = !*node->domain || strcmp(node->domain, "ai.onnx") == 0 ||
-                                   strcmp(node->domain, "ai.onnx.ml") == 0;
+    bool known = false,
+         standard = is_standard(node->domain) || strcmp(node->domain, "ai.onnx.ml") == 0;
     if (standard && is_op(r, "Constant") && node->n_attribute == 1)
         return value_of_attribute(&r->out, r, node->attribute[0]);
     if (standard && r->in[0] && node->n_input <= MOST_NODE_INPUTS) {
@@ -231,6 +237,9 @@ static dinn_status read_node(reader *r, const Onnx__Node *node) {
             return BAD_INPUT("no node before it gives its input '%s'", name);
     }
     TRY(apply(r));
+    r->out.is_of_a_shape = is_op(r, "Shape");
+    for (size_t i = 0; i < MOST_NODE_INPUTS && r->out.numbers; i++)
+        r->out.is_of_a_shape |= r->in[i] && r->in[i]->is_of_a_shape;
     if (!r->out.numbers && r->batch > 1 && (r->out.rank == 0 || r->out.dims[0] != r->batch))
         return BAD_INPUT("it mixes the rows of a batch");
     return node->n_output ? define(r, node->output[0], r->out) : BAD_INPUT("it has no output");
@@ -263,8 +272,9 @@ static dinn_status read_input(reader *r, const Onnx__Graph *graph) {
     r->fold = (folding){&r->memory, r->is_double ? DINN_FLOAT64 : DINN_FLOAT32,
                         row.count / r->batch, row.count / r->batch};
     for (size_t i = 0; i < graph->n_node; i++) {
-        if (strcmp(graph->node[i]->op_type, "Cast") == 0 &&
-            node_number(graph->node[i], "to", 0) == ONNX_FLOAT)
+        const Onnx__Node *node = graph->node[i];
+        if (strcmp(node->op_type, "Scaler") == 0 ||
+            (strcmp(node->op_type, "Cast") == 0 && node_number(node, "to", 0) == ONNX_FLOAT))
             r->fold.precision = DINN_FLOAT32;
     }
     return define(r, input->name, row);
@@ -323,7 +333,7 @@ static dinn_status read_file(dinn_model **model, reader *r, const char *bytes, s
         return BAD_INPUT("not an ONNX model, or one that is cut short");
     for (size_t i = 0; i < file->n_opset_import; i++) {
         const Onnx__OperatorSet *set = file->opset_import[i];
-        if (!*set->domain && set->version < LEAST_OPERATOR_SET)
+        if (is_standard(set->domain) && set->version < LEAST_OPERATOR_SET)
             return BAD_INPUT(
                 "its operators are of version %lld; export it with version %d or later",
                 (long long)set->version, LEAST_OPERATOR_SET);

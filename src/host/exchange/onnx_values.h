@@ -13,6 +13,7 @@ typedef struct {
     size_t rank, dims[MOST_RANK], count;
     const double *numbers; // NULL for a stage of the row
     size_t step;           // of that: how many operations have changed its numbers
+    bool is_of_a_shape;    // then its numbers take an open batch for 1
 } onnx_value;
 
 // Adds an axis. A size of 0 or less is an error.

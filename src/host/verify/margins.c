@@ -11,22 +11,29 @@ enum { ATTACK_ROWS = 64, ATTACK_STEPS = 30 };
 
 // The outputs are y * scale + shift. With the allowance each of its terms is rounded up to three
 // times, counting the constants' own.
+// No factor stays below 1, so the margin is unbounded wherever an output may overflow.
 static void set_condition(margin_network *m, size_t row, const inequality *q) {
     const dinn_model *model = m->p->model;
     const layer *l = &m->margins.layers[model->layer_count];
     number_format f =
         m->p->options.real_arithmetic ? (number_format){0} : number_formats[model->precision];
-    span bias = q->constant;
+    double least = 1;
+    for (const linear_term *t = q->terms; t < q->terms + q->count; t++)
+        least = span_magnitude(t->factor) > 0
+                    ? fmin(least, fmax(span_magnitude(t->factor), DBL_MIN))
+                    : least;
+    span lift = span_point(1 / least), bias = span_mul(lift, q->constant);
     for (size_t target = 0; target < model->output.count; target++) {
         span weight = {0, 0};
         for (const linear_term *t = q->terms; t < q->terms + q->count; t++) {
             if (t->variable != model->input.count + target)
                 continue;
-            weight = span_add(
-                weight, span_mul(t->factor, span_loosen(span_point(model->output.scale[target]),
-                                                        4 * f.roundoff, 2 * f.normal)));
-            bias = span_add(bias,
-                            span_mul(t->factor, span_loosen(span_point(model->output.shift[target]),
+            span factor = span_mul(lift, t->factor);
+            weight = span_add(weight,
+                              span_mul(factor, span_loosen(span_point(model->output.scale[target]),
+                                                           4 * f.roundoff, 2 * f.normal)));
+            bias =
+                span_add(bias, span_mul(factor, span_loosen(span_point(model->output.shift[target]),
                                                             4 * f.roundoff, 4 * f.normal)));
         }
         model_set_parameter(&m->margins, l->weights + row * l->inputs + target, weight);
@@ -88,12 +95,9 @@ dinn_status margins_open(margin_network *m, const predictor *p, const property *
 // A number of the model's precision if the case has one, or else of float64. Where a decimal fixes
 // the input, it is the two float64 around that. NaN if there is none.
 static span place_input(const margin_network *m, size_t i, double wanted) {
-    span inner = m->c.inner[i], box = m->c.box[i];
+    span inner = m->c.inner[i];
     if (inner.lower > inner.upper)
-        return inner.lower == box.upper && inner.upper == box.lower &&
-                       box.upper == nextafter(box.lower, INFINITY)
-                   ? box
-                   : span_point(NAN);
+        return m->c.fixed[i] ? m->c.box[i] : span_point(NAN);
     double x = span_clamp(wanted, inner), near = narrowed(x, m->p->model->precision);
     if (near < inner.lower || near > inner.upper)
         near = nextafterf((float)near, near < inner.lower ? INFINITY : -INFINITY);

@@ -117,12 +117,13 @@ static dinn_status read_sum(inequality *sum, parser *s, int depth) {
 
 // Adds larger - smaller >= 0 to each case.
 static dinn_status require(case_list *cases, parser *s, inequality larger, inequality smaller,
-                           bool strict) {
+                           bool strict, const char *limit) {
     inequality *own;
     conjunct *links;
     TAKE(s->memory, own, 1);
     *own = larger;
     own->strict = strict;
+    own->limit = limit;
     TRY(add_multiple(own, s, span_point(-1), smaller));
     for (size_t i = 0; i < own->count; i++) {
         span factor = own->terms[i].factor;
@@ -143,14 +144,20 @@ static dinn_status require(case_list *cases, parser *s, inequality larger, inequ
 static dinn_status read_comparison(case_list *cases, parser *s, int depth) {
     bool strict = !strchr(s->word, '='), at_most = *s->word != '>', at_least = *s->word != '<';
     inequality sides[2];
+    const char *number = NULL;
+    bool bare = false;
     for (size_t i = 0; i < 2; i++) {
         advance(s);
+        const char *start = s->at - strlen(s->word);
         TRY(read_sum(&sides[i], s, depth));
+        bare = bare || (sides[i].count && *start != '(');
+        if (sides[i].count == 0)
+            KEEP(number, arena_print(s->memory, "%.*s", (int)(s->at - start), start));
     }
     if (at_most)
-        TRY(require(cases, s, sides[1], sides[0], strict));
+        TRY(require(cases, s, sides[1], sides[0], strict, bare ? number : NULL));
     if (at_least)
-        TRY(require(cases, s, sides[0], sides[1], strict));
+        TRY(require(cases, s, sides[0], sides[1], strict, bare ? number : NULL));
     return close_bracket(s);
 }
 
@@ -237,10 +244,14 @@ dinn_status property_read(property *p, arena *memory, const char *path, size_t i
     return DINN_OK;
 }
 
-// factor * x + constant >= 0 bounds x from one side, by a number that lies in `limit`.
+// factor * x + constant >= 0 bounds x from one side, by a number that lies in this.
+static span limit_of(const inequality *q) {
+    return span_div(span_negated(q->constant), q->terms->factor);
+}
+
 static void bound_input(unsafe_case *c, const inequality *q) {
     size_t i = q->terms->variable;
-    span limit = span_div(span_negated(q->constant), q->terms->factor);
+    span limit = limit_of(q);
     if (q->terms->factor.lower > 0) {
         c->box[i].lower = fmax(c->box[i].lower, limit.lower);
         c->inner[i].lower =
@@ -252,6 +263,26 @@ static void bound_input(unsafe_case *c, const inequality *q) {
     }
 }
 
+// Two decimals may lie between the same two float64, so the bounds that cut the box must be one
+// text, from both sides.
+static bool is_fixed(const conjunct *link, size_t input, span box) {
+    const char *text = NULL;
+    bool sides[2] = {false, false};
+    for (; link; link = link->rest) {
+        const inequality *q = link->own;
+        if (q->count == 0 || q->terms->variable != input)
+            continue;
+        bool from_below = q->terms->factor.lower > 0;
+        if (from_below ? limit_of(q).upper < box.lower : limit_of(q).lower > box.upper)
+            continue;
+        if (q->strict || !q->limit || (text && strcmp(text, q->limit) != 0))
+            return false;
+        text = q->limit;
+        sides[from_below] = true;
+    }
+    return sides[0] && sides[1];
+}
+
 dinn_status property_case(unsafe_case *c, arena *memory, const property *p, size_t index) {
     size_t length = 0;
     *c = (unsafe_case){0};
@@ -259,6 +290,7 @@ dinn_status property_case(unsafe_case *c, arena *memory, const property *p, size
         length++;
     TAKE(memory, c->box, p->inputs);
     TAKE(memory, c->inner, p->inputs);
+    TAKE(memory, c->fixed, p->inputs);
     KEEP(c->conditions, arena_take(memory, length, sizeof(inequality *)));
     for (size_t i = 0; i < p->inputs; i++)
         c->box[i] = c->inner[i] = (span){-INFINITY, INFINITY};
@@ -269,8 +301,10 @@ dinn_status property_case(unsafe_case *c, arena *memory, const property *p, size
             c->conditions[c->count++] = link->own;
     }
     for (size_t i = 0; i < p->inputs; i++) {
-        if (!isfinite(span_width(c->box[i])))
+        if (!isfinite(span_magnitude(c->box[i])))
             return BAD_INPUT("%s: X_%zu needs a lower and an upper bound", p->path, i);
+        c->fixed[i] =
+            c->inner[i].lower > c->inner[i].upper && is_fixed(p->cases[index], i, c->box[i]);
         c->is_empty = c->is_empty || c->box[i].lower > c->box[i].upper;
     }
     return DINN_OK;

@@ -17,6 +17,8 @@ typedef struct {
     linear_term *terms;
     span constant;
     bool strict;
+    const char
+        *limit; // if it compares a bare variable with a number, that number's text; otherwise NULL
 } inequality;
 
 // Cases share their tails.
@@ -38,6 +40,7 @@ typedef struct {
     span *box; // holds every input of the case
     span
         *inner; // and only such inputs; its ends are reversed where no float64 is surely among them
+    bool *fixed; // whether such an input is one number, which the box holds
     bool is_empty;
     size_t count; // of the conditions on the outputs
     const inequality **conditions;
