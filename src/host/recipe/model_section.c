@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "recipe/sections.h"
 
@@ -45,7 +46,7 @@ static model_dropout read_dropout(entry e) {
 
 static bool is_word(entry e) {
     const char *text = entry_count(e) == 1 ? entry_text(entry_item(e, 0), "") : "";
-    return 'a' <= *text && *text <= 'z';
+    return *text && !strchr("0123456789+-.", *text);
 }
 
 static dinn_status read_process(process_settings *p, entry e) {
