@@ -105,15 +105,23 @@ static void draw_rows(page *p, const char *name, const json_t *entry, const char
         !chart_begin(&c, p, (chart_axis){"Data row", {0, (double)count}, .unmarked = true},
                      (chart_axis){target, range}, 76, centred ? 220 : 300))
         return;
+    size_t narrow_bands = 0;
     for (size_t i = 0; i < count; i++)
-        chart_box(&c, band_colour, (span){(double)i, (double)i + 1},
-                  marks_at(drawn, i, calibrated, centred).band);
-    label_rows(&c, json_object_get(entry, "drawn"), count);
-    if (!centred)
-        join_neighbours(&c, drawn, json_object_get(entry, "drawn"), count);
-    for (size_t i = 0; i < count; i++)
-        chart_box(&c, bounds_colour, (span){(double)i + 0.2, (double)i + 0.8},
-                  marks_at(drawn, i, calibrated, centred).bounds);
+        narrow_bands += span_width(marks_at(drawn, i, calibrated, false).band) <
+                        span_width(marks_at(drawn, i, calibrated, false).bounds) / 2;
+    bool bands_in_front = 2 * narrow_bands > count; // where the enclosures would hide them
+    for (int layer = 0; layer < 2; layer++) {
+        for (size_t i = 0; layer == bands_in_front && i < count; i++)
+            chart_box(&c, band_colour, (span){(double)i, (double)i + 1},
+                      marks_at(drawn, i, calibrated, centred).band);
+        if (layer == 1)
+            label_rows(&c, json_object_get(entry, "drawn"), count);
+        if (layer == 1 && !centred)
+            join_neighbours(&c, drawn, json_object_get(entry, "drawn"), count);
+        for (size_t i = 0; layer != bands_in_front && i < count; i++)
+            chart_box(&c, bounds_colour, (span){(double)i + 0.2, (double)i + 0.8},
+                      marks_at(drawn, i, calibrated, centred).bounds);
+    }
     for (size_t i = 0; i < count; i++) {
         span truth = marks_at(drawn, i, calibrated, centred).truth;
         if (span_width(truth) > 0.01 * span_width(range))
