@@ -214,9 +214,11 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("FE_DOWNWARD", "FE_TONEAREST"),
         ("FE_UPWARD", "FE_TONEAREST"),
     ],
-    ("cli_prediction", "host/cli/evaluate.c"): [
+    ("cli_prediction", "host/store/json.c"): [
         ("nextafter(s.interval_mse.lower, 0)", "s.interval_mse.lower"),
         ("nextafter(s.interval_mse.upper, INFINITY)", "s.interval_mse.upper"),
+    ],
+    ("cli_prediction", "host/cli/evaluate.c"): [
         ("1 - 6e-5", "1"),
         ("1 + 6e-5", "1"),
     ],

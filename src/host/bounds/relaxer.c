@@ -23,14 +23,15 @@ static dinn_status attain_network(double *values, void *state, const span *point
 }
 
 dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model,
-                          const dinn_predict_options *options, const span *boxes, size_t count) {
+                          const dinn_predict_options *options, const span *boxes, size_t count,
+                          bool attains_stored) {
     bool allowance = !options->real_arithmetic, radii = model_has_radii(model);
     network_state *s;
     TAKE(&pool->host, s, 1);
     TRY(network_open(&s->net, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
     TRY(affine_open(&s->pass, pool, &s->net, boxes, count, RELAXED_ROWS, allowance));
     TRY(attain_open(&s->reaching, &s->pass, &s->net, radii || allowance));
-    if (options->attained) {
+    if (attains_stored) {
         TRY(network_open(&s->stored, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
         TRY(attain_open(&s->attaining, &s->pass, &s->stored, radii));
     }

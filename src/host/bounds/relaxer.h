@@ -20,7 +20,8 @@ typedef struct {
 
 // Both live in the pool. `boxes` are all those that will come, or ones that hold them.
 dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model,
-                          const dinn_predict_options *options, const span *boxes, size_t count);
+                          const dinn_predict_options *options, const span *boxes, size_t count,
+                          bool attains_stored);
 dinn_status relax_process(relaxer *r, tensor_pool *pool, const dinn_model *model,
                           const dinn_predict_options *options);
 

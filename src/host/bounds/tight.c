@@ -161,8 +161,9 @@ dinn_status bound_tightly(const tight_job *job, tensor_pool *pool) {
     const dinn_model *model = job->model;
     const dinn_predict_options *options = job->options;
     solver s = {job, model->input.count, model->output.count};
-    TRY(model->process ? relax_process(&s.model, pool, model, options)
-                       : relax_network(&s.model, pool, model, options, job->boxes, job->rows));
+    TRY(model->process
+            ? relax_process(&s.model, pool, model, options)
+            : relax_network(&s.model, pool, model, options, job->boxes, job->rows, job->attained));
     s.budget = size_min((size_t)(DEFAULT_WORK / (double)s.model.work), MOST_DEFAULT_BOXES);
     s.budget = size_max(options->budget ? options->budget : s.budget, 2);
     TRY(open_tasks(&s, &pool->host));
