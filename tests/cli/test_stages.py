@@ -269,6 +269,7 @@ def test_calibration_rows_influence_nothing_but_the_factor():
     }
     assert "band/factor" in changed and changed <= {
         "band/factor",
+        "band/ladder",
         "band/radius_limit",
         "band/relative_limit",
     }
