@@ -133,10 +133,7 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("1.41422", "1.4"),
         ("1.73206", "1.71"),
         ("1.82575", "1.8"),
-        (
-            "interval_add(second_order(&e, d), remainder_of(norm, distance, 3))",
-            "remainder_of(norm, distance, 3)",
-        ),
+        ("second_order(&e, d)", "second_order(&e, 0)"),
         ("twice(twice(s))", "twice(s)"),
         ("interval_sub(twice(s), moment(e, 0))", "twice(s)"),
         ("interval_add(linear, rest)", "linear"),

@@ -341,3 +341,13 @@ def test_older_signs_of_what_is_not_supported():
     model.opset_import[0].domain, model.opset_import[0].version = "ai.onnx", 6
     onnx.save(model, "n.onnx")
     refused("convert", "n.onnx", naming=["version 6"])
+
+
+def test_a_bias_that_cancels_may_have_swallowed_every_term():
+    layer = ("Gemm", ..., np.ones((256, 1)), np.array([1e5]))
+    save_chain("n.onnx", [1, 256], layer, ("Sub", ..., 1e5))
+    convert()
+    x = np.full((1, 256), 0.0039, np.float32)
+    from_the_bias_on = np.cumsum([np.float32(1e5), *x[0]], dtype=np.float32)[-1] - 1e5
+    lower, upper = bounds_at("m.h5", x)
+    assert lower <= from_the_bias_on == 0 and x.sum() <= upper
