@@ -44,7 +44,6 @@ void score_add(score_sums *sums, scored p, span target) {
 void score_merge(score_sums *sums, const score_sums *more) {
     sums->count += more->count;
     sums->enclosed += more->enclosed;
-
     sums->midpoint_squares += more->midpoint_squares;
     sums->endpoint_squares += more->endpoint_squares;
     sums->widths += more->widths;

@@ -23,20 +23,16 @@ static const struct {
     {"Normal's score", "normal_score", AS_NUMBER},
 };
 
-static const json_t *scores_of(const json_t *entry, const char *target) {
-    return json_object_get(json_object_get(json_object_get(entry, "scores"), "by_target"), target);
-}
-
 static bool column_applies(const json_t *entries, const char *target, size_t column) {
     bool applies = false;
     for (size_t i = 0; i < json_array_size(entries); i++)
-        applies = applies || json_object_get(scores_of(json_array_get(entries, i), target),
+        applies = applies || json_object_get(entry_scores(json_array_get(entries, i), target),
                                              columns[column].key);
     return applies;
 }
 
 static void write_cell(FILE *to, const json_t *entry, const char *target, size_t column) {
-    const json_t *value = json_object_get(scores_of(entry, target), columns[column].key);
+    const json_t *value = json_object_get(entry_scores(entry, target), columns[column].key);
     char lower[DECIMAL_TEXT_SIZE], upper[DECIMAL_TEXT_SIZE] = "∞";
     double x = number_in_json(value);
     if (value && columns[column].kind == AS_INTERVAL) {
@@ -82,7 +78,7 @@ static void write_row(FILE *to, const json_t *entries, const json_t *entry, cons
 // Tolerances that move a prediction by much less than its error hardly matter to a decision; those
 // that move it more decide it.
 static void write_answer(FILE *to, const json_t *entry, const char *target) {
-    const json_t *scores = scores_of(entry, target);
+    const json_t *scores = entry_scores(entry, target);
     double error = sqrt(MEMBER(scores, "midpoint_mse")),
            reach = MEMBER(scores, "mean_input_width") / 2,
            share = error > 0 || isnan(reach) ? reach / error : -1;
@@ -118,14 +114,15 @@ void write_comparison(FILE *to, const json_t *entries, const char *target) {
     fputs("</tr></thead><tbody>\n", to);
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
-        if (!scores_of(entry, target))
+        if (!entry_scores(entry, target))
             continue;
         write_row(to, entries, entry, target);
         first = first ? first : entry;
         same_rows = same_rows && (strcmp(member_text(first, "scored_rows"),
                                          member_text(entry, "scored_rows")) == 0);
-        if (!blew_up(entry) && MEMBER(scores_of(entry, target), "midpoint_mse") <
-                                   fmin(MEMBER(scores_of(best, target), "midpoint_mse"), INFINITY))
+        if (!blew_up(entry) &&
+            MEMBER(entry_scores(entry, target), "midpoint_mse") <
+                fmin(MEMBER(entry_scores(best, target), "midpoint_mse"), INFINITY))
             best = entry;
     }
     fputs("</tbody></table></div>\n", to);

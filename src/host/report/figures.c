@@ -15,6 +15,10 @@ const json_t *entry_target(const json_t *entry, const char *target) {
     return NULL;
 }
 
+const json_t *entry_scores(const json_t *entry, const char *target) {
+    return json_object_get(json_object_get(json_object_get(entry, "scores"), "by_target"), target);
+}
+
 bool any_has(const json_t *entries, const char *key) {
     bool has = false;
     for (size_t i = 0; i < json_array_size(entries); i++)
@@ -30,11 +34,7 @@ typedef struct {
 // The widest inputs, then the rest of them together, then the parameters.
 static size_t find_bars(bar bars[MOST_BARS + 2], const json_t *entry, const char *target) {
     const json_t *widths = json_object_get(entry_target(entry, target), "input_widths");
-    double rest = 0,
-           parameters =
-               MEMBER(json_object_get(
-                          json_object_get(json_object_get(entry, "scores"), "by_target"), target),
-                      "mean_parameter_width");
+    double rest = 0, parameters = MEMBER(entry_scores(entry, target), "mean_parameter_width");
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(widths); i++) {
         bar b = {json_string_value(json_array_get(json_object_get(entry, "features"), i)),

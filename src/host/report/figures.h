@@ -9,6 +9,8 @@
 
 // An entry's part for a target, or NULL.
 const json_t *entry_target(const json_t *entry, const char *target);
+// Its scores for a target, or NULL.
+const json_t *entry_scores(const json_t *entry, const char *target);
 // Whether any entry has this member.
 bool any_has(const json_t *entries, const char *key);
 
