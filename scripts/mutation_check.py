@@ -145,6 +145,9 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("ROUNDINGS_OF_A_NORMALISATION = 8", "ROUNDINGS_OF_A_NORMALISATION = 0"),
         ("rounded(f, term, l->sizes.inputs + 1)", "term"),
     ],
+    ("cli_verify", "host/verify/margins.c"): [
+        ("4 * f.roundoff, 4 * f.normal", "0, 4 * f.normal"),
+    ],
     ("cli_export", "host/exchange/controller.h"): [
         ("l->sum_error * (sizes + radius)", "0"),
         ("radius += r[i] * (size(x[i].lower) + x[i].upper)", "radius += 0"),

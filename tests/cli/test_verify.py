@@ -81,6 +81,16 @@ def test_what_only_rounding_decides_is_unknown():
     assert verify(text, "--real-arithmetic")[0] == "holds"
 
 
+def test_the_rounding_of_an_outputs_shift_counts():
+    """In float32 the sum of 0.01 and a million is a million, which is unsafe; exactly it is not."""
+    dinn("convert", "n.onnx", "--out", "m.h5")
+    with h5py.File("m.h5", "r+") as file:
+        file["output/shift"][0] = 1e6
+    text = f"{DECLARED}(assert (and (= X_0 0.01) (= X_1 0) (<= Y_0 1000000.001)))"
+    assert verify(text, "--timeout", "0.3", model="m.h5")[0] == "unknown"
+    assert verify(text, "--real-arithmetic", model="m.h5")[0] == "holds"
+
+
 def test_a_trained_model_in_its_own_units():
     write_waves("t.csv", 100, z=1000 + np.arange(100.0) % 2)
     stages = "stages=[{kind: point}, {kind: enclose, epochs: 0, weight_radius: 1e-5}]"
