@@ -22,9 +22,11 @@ typedef enum {
     DINN_FAILED = 1,
     DINN_BAD_INPUT = 2,
     DINN_BLEW_UP = 3, // training diverged or its bounds are useless; a model is still returned
-    DINN_STOPPED = 4, // training was asked to stop
+    DINN_STOPPED = 4, // training was asked to stop, or the call was cancelled
 } dinn_status;
 
+// The library's DINN_VERSION, which may be later than this header's.
+const char *dinn_version(void);
 // Why the last call on this thread did not return DINN_OK.
 const char *dinn_last_error(void);
 
@@ -52,6 +54,9 @@ typedef struct {
     int threads;
     bool ieee_only; // when choosing a variant, pass over those that rest on a probed device model
     int device;     // the card's number, from 0
+    // While this is not 0, calls on the backend soon give up with DINN_STOPPED, and save nothing.
+    // Another thread or a signal handler may set it. It must outlive the backend, or be NULL.
+    const volatile int *cancel;
 } dinn_backend_options;
 
 // The texts last as long as the backend. If a probe fails later, `variant`, `basis` and `note`
@@ -137,6 +142,33 @@ dinn_status dinn_matmul(dinn_interval *out, dinn_backend *backend, dinn_product 
                         dinn_precision precision, size_t m, size_t k, size_t n,
                         const dinn_interval *a, const dinn_interval *b);
 
+// Matrices of intervals that stay on a backend's device between operations. Free them before the
+// backend.
+typedef struct dinn_tensor dinn_tensor;
+
+typedef struct {
+    size_t batches, rows, columns;
+} dinn_shape;
+
+// Arrays are row-major, and are rounded outward to the precision. With no values it holds zeros.
+dinn_status dinn_tensor_create(dinn_tensor **t, dinn_backend *backend, dinn_precision precision,
+                               dinn_shape shape, const dinn_interval *values);
+dinn_status dinn_tensor_write(dinn_tensor *t, const dinn_interval *values);
+// Waits for the device. A failure of an earlier operation may show only here.
+dinn_status dinn_tensor_read(dinn_interval *values, const dinn_tensor *t);
+dinn_shape dinn_tensor_shape(const dinn_tensor *t);
+// Exchanges its rows and columns, and moves no data.
+void dinn_tensor_transpose(dinn_tensor *t);
+void dinn_tensor_free(dinn_tensor *t);
+
+// As dinn_apply and dinn_matmul, on tensors of one backend and precision. An operand is repeated
+// along any axis of length 1; for a product, only along its batches. A product's `out` is neither
+// factor.
+dinn_status dinn_tensor_apply(dinn_tensor *out, dinn_operation operation, const dinn_tensor *a,
+                              const dinn_tensor *b);
+dinn_status dinn_tensor_matmul(dinn_tensor *out, dinn_product product, const dinn_tensor *a,
+                               const dinn_tensor *b);
+
 // ---- Recipes, data and models ----
 
 typedef struct dinn_recipe dinn_recipe;
@@ -159,6 +191,30 @@ dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const ch
 // targets, every row is kept.
 dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
                                bool targets, const char *const *settings, size_t count);
+// A column in the caller's memory. It has numbers, which are exact, or else texts, which are read
+// as a file's cells are. NaN and NULL are missing values.
+typedef struct {
+    const char *name;
+    const double *numbers;
+    const double *uppers; // if not NULL, `numbers` are lower ends, and no tolerance applies
+    size_t stride;        // in numbers, from a row to the next; 0 counts as 1
+    const char *const *texts;
+} dinn_column;
+
+typedef struct {
+    size_t rows, count;
+    const dinn_column *columns;
+} dinn_table;
+
+// The same two for a table in memory, by the same rules. They keep no pointer into it.
+dinn_status dinn_data_copy(dinn_data **data, const dinn_recipe *recipe, const dinn_table *table);
+dinn_status dinn_data_copy_for(dinn_data **data, const dinn_model *model, const dinn_table *table,
+                               bool targets, const char *const *settings, size_t count);
+
+// The rows that were kept, and their features: rows x features, in raw units, with NaN ends where
+// one is missing.
+size_t dinn_data_rows(const dinn_data *data);
+dinn_status dinn_data_features(dinn_interval *features, const dinn_data *data);
 // A few lines on what was read and what was left out.
 const char *dinn_data_summary(const dinn_data *data);
 // Brings the rows into memory, whatever their size. Training then keeps them on the device.
@@ -172,12 +228,17 @@ dinn_status dinn_data_prepare(char **summary, const dinn_recipe *recipe, const c
 dinn_status dinn_model_load(dinn_model **model, const char *path);
 dinn_status dinn_model_save(const dinn_model *model, const char *path);
 dinn_precision dinn_model_precision(const dinn_model *model);
+size_t dinn_model_features(const dinn_model *model);
+size_t dinn_model_targets(const dinn_model *model);
+// Of a feature, or with `target` of a target. NULL past the last.
+const char *dinn_model_name(const dinn_model *model, bool target, size_t index);
 // A few lines on its accuracy, width, coverage and guarantees, as training left them; or "".
 const char *dinn_model_summary(const dinn_model *model);
 void dinn_model_free(dinn_model *model);
 
 // Describes a model or data set file as a JSON object, which the caller frees with free().
 dinn_status dinn_file_describe(char **json, const char *path);
+dinn_status dinn_model_describe(char **json, const dinn_model *model);
 // Fails if a file could not be saved at `path`, and changes nothing. A save replaces the old file
 // only once the new one is whole.
 dinn_status dinn_file_check_writable(const char *path);
@@ -206,8 +267,9 @@ typedef struct {
 typedef void dinn_progress_callback(const dinn_progress *progress, void *context);
 
 // Processes, or threads with a backend each, that train one model together. Each calls dinn_train
-// with the same recipe and data, and takes its share of every batch. If one returns DINN_FAILED or
-// DINN_BAD_INPUT, the others may wait for it for ever, and the caller must end them.
+// with the same recipe and data, and takes its share of every batch. If one is cancelled, or
+// returns DINN_FAILED or DINN_BAD_INPUT, the others may wait for it for ever, and the caller must
+// end them.
 typedef struct {
     int rank, size; // a size of 0 or 1 is no team
     // Sends to one rank while it receives from another, like MPI_Sendrecv. Either count may be 0.
@@ -336,6 +398,23 @@ dinn_status dinn_predict(dinn_prediction **prediction, dinn_backend *backend,
                          const dinn_predict_options *options);
 void dinn_prediction_free(dinn_prediction *prediction);
 
+// A model that stays on a backend between calls, for a few rows at a time or for one part of a
+// prediction. The backend and the model must outlive it. Its options have no `attained`, `explain`
+// or limits, and may be NULL.
+typedef struct dinn_predictor dinn_predictor;
+
+dinn_status dinn_predictor_open(dinn_predictor **predictor, dinn_backend *backend,
+                                const dinn_model *model, const dinn_predict_options *options);
+void dinn_predictor_close(dinn_predictor *predictor);
+// From rows x features in raw units, to which no tolerance is added, to rows x targets. They give a
+// dinn_prediction's `bounds`, `mid` and `band`.
+dinn_status dinn_predictor_bounds(dinn_interval *out, dinn_predictor *predictor,
+                                  const dinn_interval *features, size_t rows);
+dinn_status dinn_predictor_mid(double *out, dinn_predictor *predictor,
+                               const dinn_interval *features, size_t rows);
+dinn_status dinn_predictor_band(dinn_interval *out, dinn_predictor *predictor,
+                                const dinn_interval *features, size_t rows);
+
 typedef enum {
     DINN_ROWS_ALL,
     DINN_ROWS_TRAINING,
@@ -397,8 +476,7 @@ dinn_status dinn_totals_describe(char **json, const dinn_totals *totals);
 
 // Reads a feed-forward ONNX network.
 dinn_status dinn_model_import(dinn_model **model, const char *path);
-size_t dinn_model_features(const dinn_model *model);
-size_t dinn_model_targets(const dinn_model *model);
+
 // Gives new names to all the features, or to all the targets. It is for a model that was imported.
 dinn_status dinn_model_rename(dinn_model *model, bool targets, const char *const *names,
                               size_t count);

@@ -153,6 +153,25 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("radius += r[i] * (size(x[i].lower) + x[i].upper)", "radius += 0"),
         ("l->absolute_error + ", ""),
     ],
+    ("controller", "host/exchange/controller.h"): [
+        ("SMALLEST);\n    return is_safe(*x);", "0);\n    return is_safe(*x);"),
+        (
+            "*x = loosened(*x, ROUNDOFF, SMALLEST);\n    return is_safe(*x) &&",
+            "return is_safe(*x) &&",
+        ),
+        ("loosened(x, ROUNDOFF, SMALLEST)", "x"),
+        (" + l->sum_floor", ""),
+        ("0x1p-39", "0"),
+        ("y[o], l->relative_error", "y[o], 0"),
+    ],
+    ("margins", "host/verify/margins.c"): [
+        ("4 * f.roundoff, 2 * f.normal", "0, 2 * f.normal"),
+        ("2 * f.normal", "0"),
+        ("4 * f.normal", "0"),
+    ],
+    ("handles", "host/bounds/affine.c"): [
+        ("most_symbols))\n        copy_first_weights(f);", "most_symbols))\n        (void)f;"),
+    ],
     ("solvers", "host/bounds/search.c"): [
         ("s->settled = fmax(s->settled, enough);", ";"),
         ("s->settled = fmax(s->settled, uppers[count]);", ";"),

@@ -28,8 +28,8 @@ function(add_c_test name source)
   add_dinn_test(${name} COMMAND test_${name})
 endfunction()
 
-set(backend_tests arithmetic enclosure itf1788 methods products replay seam trajectory)
-foreach(name decimal process rows solvers team validation ${backend_tests})
+set(backend_tests arithmetic enclosure handles itf1788 methods products replay seam trajectory)
+foreach(name cancel controller decimal margins process rows solvers team validation ${backend_tests})
   add_c_test(${name} test_${name}.c)
 endforeach()
 add_c_test(constants_32 test_constants.c DINN_BITS=32)
@@ -53,7 +53,7 @@ if(DINN_CUDA_IMAGES)
 endif()
 foreach(name ${backend_tests})
   add_dinn_test(gpu_${name} COMMAND test_${name} WITH DINN_TEST_BACKEND=cuda)
-  if(NOT name STREQUAL itf1788) # its vectors do not travel
+  if(DINN_BUNDLE AND NOT name STREQUAL itf1788) # its vectors do not travel
     install(TARGETS test_${name} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
   endif()
   if(shim)
@@ -78,7 +78,7 @@ function(add_cli_test name)
 endfunction()
 
 # These see no card: that folder lists no OpenCL driver.
-foreach(name training checkpoints prediction stages methods tables uncertainty fuzz recipes files commands validate cuda gpu_check bundle
+foreach(name training checkpoints prediction stages methods tables uncertainty fuzz recipes files commands validate cuda gpu_check bundle packages
              long_tables streaming resources ranks rivals cv search report convert export verify
              air_quality paper)
   add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
@@ -89,6 +89,11 @@ set_tests_properties(cli_stages cli_validate PROPERTIES COST 30)
 set_tests_properties(cli_streaming cli_ranks PROPERTIES COST 20)
 set_tests_properties(cli_paper PROPERTIES RUN_SERIAL ON TIMEOUT 3600)
 
+# Python cannot load a library that has the sanitizers.
+if(TARGET dinn_shared AND NOT DINN_SANITIZE)
+  add_cli_test(install DINN_BUILD=${PROJECT_BINARY_DIR} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  add_subdirectory(python)
+endif()
 if(DINN_HAS_OPENCL)
   add_subdirectory(opencl)
 endif()

@@ -109,7 +109,8 @@ static bool is_same(piece_shape a, piece_shape b) {
            a.b_by_rows == b.b_by_rows;
 }
 
-// A probe runs at once, also while a routine is being recorded.
+// A probe runs at once, also while a routine is being recorded. One that was cancelled would count
+// as failed.
 dinn_status probe_shape(cuda_device *d, piece_shape shape) {
     struct probed_shape *known = d->blas->probed;
     while (known && !is_same(known->shape, shape))
@@ -119,7 +120,10 @@ dinn_status probe_shape(cuda_device *d, piece_shape shape) {
     command_list *noting = d->noting;
     d->noting = NULL;
     tensor_pool pool = {.backend = d->gpu.backend};
+    const volatile int *cancel = pool.backend->cancel;
+    pool.backend->cancel = NULL;
     dinn_status status = run_trials(d, &pool, shape);
+    pool.backend->cancel = cancel;
     pool_free(&pool);
     d->noting = noting;
     TRY(status);

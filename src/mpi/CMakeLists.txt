@@ -1,4 +1,4 @@
-# The module that lets `mpirun dinn train` share a run. The program finds it beside itself.
+# The module that lets `mpirun dinn train` share a run.
 if(DINN_MPI STREQUAL AUTO)
   find_package(MPI QUIET COMPONENTS C)
 elseif(DINN_MPI)

@@ -18,9 +18,6 @@ dinn_status dinn_model_import(dinn_model **model, const char *path) {
                : onnx_read(model, path);
 }
 
-size_t dinn_model_features(const dinn_model *model) { return model->input.count; }
-size_t dinn_model_targets(const dinn_model *model) { return model->output.count; }
-
 dinn_status dinn_model_rename(dinn_model *model, bool targets, const char *const *names,
                               size_t count) {
     scaling *columns = targets ? &model->output : &model->input;

@@ -85,11 +85,13 @@ static dinn_status open_tested(dinn_backend **backend, bool *absent,
     *absent = opened && opened->absent;
     if (status == DINN_OK)
         status = backend_self_test(opened);
-    if (status == DINN_OK)
-        *backend = opened;
-    else
+    if (status != DINN_OK) {
         dinn_backend_close(opened);
-    return status;
+        return status;
+    }
+    opened->cancel = options->cancel;
+    *backend = opened;
+    return DINN_OK;
 }
 
 // Tries each in turn, as far as cpu. The note tells of the first that is there but fails.

@@ -89,8 +89,16 @@ struct dinn_backend {
     bool normal_only[2]; // by precision: maps round twice in muladd, and subnormals outward
     bool unasked;        // it was not chosen by name
     bool absent;         // `open` failed for want of hardware or software, and not through a fault
+    const volatile int *cancel; // see dinn_backend_options
     char note[MESSAGE_SIZE];
 };
+
+// Every copy to or from the host asks this, so only loops that make none need to.
+static inline dinn_status backend_check_cancel(const dinn_backend *backend) {
+    return backend->cancel && __atomic_load_n(backend->cancel, __ATOMIC_RELAXED)
+               ? FAIL(DINN_STOPPED, "cancelled")
+               : DINN_OK;
+}
 
 typedef struct {
     int outputs, inputs, constants, arithmetic;

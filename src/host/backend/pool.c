@@ -103,6 +103,8 @@ static dinn_status settle(tensor_pool *pool, tensor_pool *scratch) {
     pool->status = scratch->status;
     if (pool->status == DINN_OK)
         pool->status = pool->backend->ops->finish(pool->backend);
+    if (pool->status == DINN_OK)
+        pool->status = backend_check_cancel(pool->backend);
     pool_free(scratch);
     return pool->status;
 }

@@ -47,9 +47,9 @@ dinn_status affine_influence(double **influence, const affine *f) {
 
 static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
     size_t inputs = f->net->model->input.count;
+    SCRATCH(memory);
     candidate *all;
-    TAKE(&f->pool->host, all, inputs);
-    TAKE(&f->pool->host, f->columns, inputs);
+    TAKE(&memory, all, inputs);
     for (size_t at = 0; at < count * inputs; at++) {
         double radius = span_width(boxes[at]) / 2;
         candidate *c = &all[at % inputs];
@@ -59,7 +59,7 @@ static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
     }
     qsort(all, inputs, sizeof *all, widest_first);
     size_t most = size_min(inputs, size_max(MOST_WORK / work_per_symbol(f->net->model), 1));
-    for (; f->symbols < most && all[f->symbols].radius > 0; f->symbols++)
+    for (f->symbols = 0; f->symbols < most && all[f->symbols].radius > 0; f->symbols++)
         f->columns[f->symbols] = all[f->symbols].column;
     return DINN_OK;
 }
@@ -99,18 +99,32 @@ static dinn_status allocate(affine *f) {
     return f->pool->status;
 }
 
-dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const span *boxes,
-                        size_t count, size_t most_rows, bool allowance) {
-    *f = (affine){pool, net};
-    TRY(choose_symbols(f, boxes, count));
-    size_t per_row = (f->symbols + 1) * model_widest_layer(net->model);
-    f->capacity = size_min(most_rows, size_max(PASS_COEFFICIENTS / per_row, LEAST_ROWS));
-    TRY(allocate(f));
-    TRY(layer_constants(&f->constants, pool, net, allowance));
+static void copy_first_weights(const affine *f) {
+    const network *net = f->net;
     tensor by_input = tensor_transposed(layer_weights(net, net->parameters, 0));
     for (size_t s = 0; s < f->symbols; s++)
         RUN_MAP(net->backend, MAP_COPY, {tensor_slice(f->first_weights, ROW, s, 1)},
                 {tensor_slice(by_input, ROW, f->columns[s], 1)});
+}
+
+dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const span *boxes,
+                        size_t count, size_t most_rows, bool allowance) {
+    *f = (affine){pool, net};
+    TAKE(&pool->host, f->columns, net->model->input.count);
+    TRY(choose_symbols(f, boxes, count));
+    f->most_symbols = f->symbols;
+    size_t per_row = (f->symbols + 1) * model_widest_layer(net->model);
+    f->capacity = size_min(most_rows, size_max(PASS_COEFFICIENTS / per_row, LEAST_ROWS));
+    TRY(allocate(f));
+    TRY(layer_constants(&f->constants, pool, net, allowance));
+    copy_first_weights(f);
+    return DINN_OK;
+}
+
+dinn_status affine_reuse(bool *fits, affine *f, const span *boxes, size_t count) {
+    TRY(choose_symbols(f, boxes, count));
+    if ((*fits = f->symbols <= f->most_symbols))
+        copy_first_weights(f);
     return DINN_OK;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     const network *net;
     size_t capacity, rows;    // the most boxes in a pass, and those in the last
     size_t symbols, *columns; // the inputs that have a symbol
+    size_t most_symbols;      // that it has room for
     tensor constants;
     tensor first_weights; // a row for each symbol
     relaxation input, *layers;
@@ -43,6 +44,8 @@ typedef struct {
 // network.
 dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const span *boxes,
                         size_t count, size_t most_rows, bool allowance);
+// Chooses the symbols again for other boxes, unless they are more than it has room for.
+dinn_status affine_reuse(bool *fits, affine *f, const span *boxes, size_t count);
 dinn_status affine_forward(affine *f, const span *boxes, size_t rows);
 // For each box of the last forward pass, its own objective or, with a `stride` of 0, the first.
 dinn_status affine_backward(linear_bounds out, affine *f, const objective *objectives,

@@ -56,9 +56,17 @@ static void share_out(double *effects, size_t inputs, double width, double of_pa
                                               : 0;
 }
 
+dinn_status forecast_middles(double *mid, const predictor *p, const span *features, size_t rows) {
+    size_t inputs = p->model->input.count, targets = p->model->output.count;
+    TRY(midpoint_outputs(mid, p, features, rows));
+    for (size_t at = 0; at < rows * targets; at++)
+        mid[at] = are_bounded(features + at / targets * inputs, inputs) ? mid[at] : NAN;
+    return DINN_OK;
+}
+
 dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows) {
     size_t inputs = p->model->input.count, targets = p->model->output.count;
-    TRY(midpoint_outputs(f.mid, p, features, rows));
+    TRY(forecast_middles(f.mid, p, features, rows));
     TRY(enclose_rows((enclosures){f.bounds, f.attained, f.shares}, p, features, rows));
     TRY(parameter_widths(f.parameter_width, p, features, rows));
     if (f.mean)
@@ -66,8 +74,7 @@ dinn_status forecast_fill(forecast f, const predictor *p, const span *features, 
     for (size_t at = 0; at < rows * targets; at++) {
         double width = span_width(f.bounds[at]);
         // The exact value is inside the bound, so clamping only undoes rounding.
-        bool has_middle =
-            !isnan(f.mid[at]) && are_bounded(features + at / targets * inputs, inputs);
+        bool has_middle = !isnan(f.mid[at]);
         f.mid[at] = has_middle ? span_clamp(f.mid[at], f.bounds[at]) : NAN;
         if (f.mean && (!has_middle || !isfinite(f.mean[at] + f.deviation[at])))
             f.mean[at] = f.deviation[at] = NAN;

@@ -14,6 +14,8 @@ typedef struct {
 
 // With NaN throughout.
 dinn_status forecast_take(forecast *f, arena *memory, const predictor *p, size_t rows);
+// Only `mid`, which is NaN in a row that has an unbounded feature.
+dinn_status forecast_middles(double *mid, const predictor *p, const span *features, size_t rows);
 dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows);
 // One row's prediction of one target.
 scored forecast_scored(forecast f, const dinn_model *model, size_t at);

@@ -24,6 +24,50 @@ static void end_work(work *w) { pool_free(&w->pool); }
     __attribute__((cleanup(end_work)))                                                             \
     work w = {p, features, rows, (rows) * (p)->model->output.count, {(p)->backend}}
 
+// A network on the device, with a pass of either kind over it. Zeroed, it is closed.
+typedef struct {
+    tensor_pool pool;
+    network net;
+    inference layers;
+    affine forms;
+    size_t rows; // the most that it was opened for
+} open_pass;
+
+struct kept_passes {
+    open_pass plain, box, linear;
+};
+
+static void close_pass(open_pass *pass) {
+    pool_free(&pass->pool);
+    *pass = (open_pass){0};
+}
+
+#define OWN_PASS(name) __attribute__((cleanup(close_pass))) open_pass name = {0}
+
+static void close_kept(void *context) {
+    struct kept_passes *kept = context;
+    close_pass(&kept->plain);
+    close_pass(&kept->box);
+    close_pass(&kept->linear);
+}
+
+dinn_status keep_passes(predictor *p, arena *memory) {
+    TAKE(memory, p->kept, 1);
+    return arena_defer(memory, close_kept, p->kept);
+}
+
+static bool serves(const open_pass *pass, size_t rows) {
+    return pass->rows >= size_min(rows, PASS_ROWS) && pass->pool.status == DINN_OK;
+}
+
+// The caller sets `rows` once it has opened the rest.
+static dinn_status reopen_network(open_pass *pass, const predictor *p, tensor_form form) {
+    close_pass(pass);
+    pass->pool.backend = p->backend;
+    return network_open(&pass->net, &pass->pool, p->model, p->options.precision, form,
+                        p->options.product);
+}
+
 dinn_method chosen_method(const predictor *p) {
     if (p->model->process && p->options.method != DINN_METHOD_TIGHT)
         return DINN_METHOD_AFFINE;
@@ -34,13 +78,15 @@ dinn_method chosen_method(const predictor *p) {
 
 static dinn_status run_layers(span *out, const predictor *p, const span *features, size_t rows,
                               tensor_form form) {
-    WORK(w, p, features, rows);
-    network net;
-    inference pass;
-    TRY(network_open(&net, &w.pool, p->model, p->options.precision, form, p->options.product));
-    TRY(inference_open(&pass, &w.pool, &net, rows,
-                       form != FORM_REAL && !p->options.real_arithmetic));
-    return inference_run(out, &pass, features, rows);
+    OWN_PASS(own);
+    open_pass *pass = !p->kept ? &own : form == FORM_REAL ? &p->kept->plain : &p->kept->box;
+    if (!serves(pass, rows)) {
+        TRY(reopen_network(pass, p, form));
+        TRY(inference_open(&pass->layers, &pass->pool, &pass->net, rows,
+                           form != FORM_REAL && !p->options.real_arithmetic));
+        pass->rows = rows;
+    }
+    return inference_run(out, &pass->layers, features, rows);
 }
 
 static dinn_status process_outputs(double *means, double *deviations, const predictor *p,
@@ -119,18 +165,24 @@ static void keep_target(const linear_results *r, const dinn_model *model, size_t
 
 static dinn_status run_affine(linear_results *r, work *w) {
     const predictor *p = w->p;
-    network net;
-    affine pass;
-    TRY(network_open(&net, &w->pool, p->model, p->options.precision, FORM_ENDS,
-                     p->options.product));
-    TRY(affine_open(&pass, &w->pool, &net, r->boxes, w->rows, size_min(w->rows, PASS_ROWS),
-                    rounding_of(p)));
-    for (size_t first = 0; first < w->rows; first += pass.capacity) {
-        TRY(affine_forward(&pass, r->boxes + first * p->model->input.count,
-                           size_min(pass.capacity, w->rows - first)));
+    OWN_PASS(own);
+    open_pass *pass = p->kept ? &p->kept->linear : &own;
+    affine *forms = &pass->forms;
+    bool ready = serves(pass, w->rows);
+    if (ready)
+        TRY(affine_reuse(&ready, forms, r->boxes, w->rows));
+    if (!ready) {
+        TRY(reopen_network(pass, p, FORM_ENDS));
+        TRY(affine_open(forms, &pass->pool, &pass->net, r->boxes, w->rows,
+                        size_min(w->rows, PASS_ROWS), rounding_of(p)));
+        pass->rows = w->rows;
+    }
+    for (size_t first = 0; first < w->rows; first += forms->capacity) {
+        TRY(affine_forward(forms, r->boxes + first * p->model->input.count,
+                           size_min(forms->capacity, w->rows - first)));
         for (size_t t = 0; t < p->model->output.count; t++) {
-            TRY(affine_backward(r->found, &pass, &(objective){t, 1}, 0));
-            keep_target(r, p->model, first, pass.rows, t);
+            TRY(affine_backward(r->found, forms, &(objective){t, 1}, 0));
+            keep_target(r, p->model, first, forms->rows, t);
         }
     }
     return DINN_OK;
@@ -159,7 +211,8 @@ static dinn_status run_linear(span *out, double *effects, const predictor *p, co
     r.effects = effects;
     TAKE(&w.pool.host, r.bounds, w.values);
     TRY(network_inputs(&r.boxes, &w, rounding_of(p)));
-    TRY(linear_bounds_take(&r.found, &w.pool.host, PASS_ROWS, p->model->input.count));
+    TRY(linear_bounds_take(&r.found, &w.pool.host, size_min(rows, PASS_ROWS),
+                           p->model->input.count));
     TRY((p->model->process ? run_taylor : run_affine)(&r, &w));
     return out ? narrow_to(out, r.bounds, &w) : DINN_OK;
 }

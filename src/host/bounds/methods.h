@@ -9,7 +9,11 @@ typedef struct {
     dinn_backend *backend;
     const dinn_model *model;
     dinn_predict_options options;
+    struct kept_passes *kept; // or NULL
 } predictor;
+
+// From here on, a network stays on the device between calls, until `memory` is freed.
+dinn_status keep_passes(predictor *p, arena *memory);
 
 // Arrays are rows x targets. The last two may be NULL.
 typedef struct {

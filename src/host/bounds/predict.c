@@ -169,21 +169,26 @@ forecast prediction_forecast(const dinn_prediction *p) {
                       (span *)p->band,   (span *)p->attained};
 }
 
-dinn_status prediction_check(const predictor *p, const dinn_data *data) {
-    const dinn_model *model = p->model;
-    const dinn_predict_options *options = &p->options;
-    bool same = data->features.count == model->input.count;
-    for (size_t c = 0; same && c < model->input.count; c++)
-        same = strcmp(data->features.names[c], model->input.names[c]) == 0;
-    if (!same)
-        return BAD_INPUT("%s: its features are not the model's", data->path);
-    if ((unsigned)options->method > DINN_METHOD_TIGHT || !(options->gap >= 0) ||
+dinn_status prediction_check_options(const dinn_predict_options *options) {
+    if ((unsigned)options->precision > DINN_FLOAT64 ||
+        (unsigned)options->product > DINN_PRODUCT_EXACT ||
+        (unsigned)options->method > DINN_METHOD_TIGHT || !(options->gap >= 0) ||
         options->budget > DINN_MOST_BUDGET)
-        return BAD_INPUT("the method, gap or budget of a prediction is out of range");
+        return BAD_INPUT(
+            "the precision, product, method, gap or budget of a prediction is out of range");
     if (options->method != DINN_METHOD_TIGHT &&
         (options->attained || options->gap || options->budget))
         return BAD_INPUT("only the method tight has a gap, a budget and an attained range");
     return DINN_OK;
+}
+
+dinn_status prediction_check(const predictor *p, const dinn_data *data) {
+    const dinn_model *model = p->model;
+    bool same = data->features.count == model->input.count;
+    for (size_t c = 0; same && c < model->input.count; c++)
+        same = strcmp(data->features.names[c], model->input.names[c]) == 0;
+    return same ? prediction_check_options(&p->options)
+                : BAD_INPUT("%s: its features are not the model's", data->path);
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "bounds/forecast.h"
 #include "data/data.h"
 
+dinn_status prediction_check_options(const dinn_predict_options *options);
 // Fails unless the data and the options suit the model.
 dinn_status prediction_check(const predictor *p, const dinn_data *data);
 // Of some of the data's rows. The result lives in `memory`.

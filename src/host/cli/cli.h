@@ -60,6 +60,13 @@ typedef enum {
     OPTION_COUNT
 } option_id;
 
+typedef struct {
+    const char *name, *value, *help; // `value` is NULL for a flag
+    bool repeats;
+} option_info;
+
+extern const option_info option_table[OPTION_COUNT];
+
 // A parsed command line, and what the command has opened; main frees those.
 typedef struct {
     const char *const *operands;       // ending in NULL
@@ -87,8 +94,15 @@ typedef struct {
     dinn_status (*run)(invocation *call);
 } command;
 
+static inline bool accepts(const command *c, int id) {
+    return id == OPTION_HELP || (c->options >> id & 1);
+}
+
 dinn_status parse_arguments(invocation *call, const command *c, int count, char **arguments);
+// Lists of commands end in one with no name.
+void print_overview(FILE *to, const command *all);
 void print_command_help(const command *c);
+void print_manual_page(const command *all);
 
 __attribute__((format(printf, 2, 3))) dinn_status misuse(invocation *call, const char *format, ...);
 // These leave the value as it is if the option was not given.

@@ -55,20 +55,14 @@ static const command commands[] = {
     {0},
 };
 
-static void print_overview(FILE *to) {
-    fputs("dinn trains neural networks on interval data, and predicts guaranteed bounds.\n\n"
-          "Usage: dinn COMMAND [OPTIONS]\n\n",
-          to);
-    for (const command *c = commands; c->name; c++)
-        fprintf(to, "  %-10s%s\n", c->name, c->summary);
-    fputs("\n`dinn COMMAND --help` lists a command's options, and `dinn --version` the version.\n",
-          to);
-}
-
 static dinn_status dispatch(invocation *call, int count, char **arguments) {
     const char *name = arguments[0];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_overview(stdout);
+        print_overview(stdout, commands);
+        return DINN_OK;
+    }
+    if (strcmp(name, "--man") == 0) {
+        print_manual_page(commands);
         return DINN_OK;
     }
     if (strcmp(name, "--version") == 0) {
@@ -89,7 +83,7 @@ static dinn_status dispatch(invocation *call, int count, char **arguments) {
 
 int main(int count, char **arguments) {
     if (count < 2) {
-        print_overview(stderr);
+        print_overview(stderr, commands);
         return DINN_BAD_INPUT;
     }
     // The buffers of one page of rows serve the next, without a trip through the kernel.

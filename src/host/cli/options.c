@@ -10,10 +10,7 @@
 
 enum { FIRST_OPTION_CODE = 256 };
 
-static const struct {
-    const char *name, *value, *help;
-    bool repeats;
-} options[OPTION_COUNT] = {
+const option_info option_table[OPTION_COUNT] = {
     [OPTION_DATA] = {"data", "FILE", "a text table or HDF5 data set, in place of data.file"},
     [OPTION_FEATURE] = {"feature", "COLUMN", "the column of an input; repeat it for each, in order",
                         true},
@@ -73,19 +70,6 @@ static const struct {
     [OPTION_HELP] = {"help", NULL, "show this"},
 };
 
-static bool accepts(const command *c, int id) {
-    return id == OPTION_HELP || (c->options >> id & 1);
-}
-
-void print_command_help(const command *c) {
-    printf("%s.\n\nUsage: dinn %s %s\n\n", c->summary, c->name, c->usage);
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        if (accepts(c, id))
-            printf("  --%s %-*s %s\n", options[id].name, 23 - (int)strlen(options[id].name),
-                   options[id].value ? options[id].value : "", options[id].help);
-    }
-}
-
 dinn_status misuse(invocation *call, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -111,10 +95,10 @@ void print_json(json_t *value) {
 
 static dinn_status take_option(invocation *call, option_id id, const char *value) {
     call->options[id] = value ? value : "";
-    if (options[id].repeats && !call->lists[id])
+    if (option_table[id].repeats && !call->lists[id])
         call->lists[id] = json_array();
-    if (options[id].repeats && json_array_append_new(call->lists[id], json_string(value)) != 0)
-        return misuse(call, "the value of --%s is not UTF-8", options[id].name);
+    if (option_table[id].repeats && json_array_append_new(call->lists[id], json_string(value)) != 0)
+        return misuse(call, "the value of --%s is not UTF-8", option_table[id].name);
     return DINN_OK;
 }
 
@@ -122,8 +106,8 @@ dinn_status parse_arguments(invocation *call, const command *c, int count, char 
     struct option known[OPTION_COUNT + 1] = {0};
     for (int id = 0, used = 0; id < OPTION_COUNT; id++) {
         if (accepts(c, id))
-            known[used++] = (struct option){options[id].name, options[id].value != NULL, NULL,
-                                            FIRST_OPTION_CODE + id};
+            known[used++] = (struct option){option_table[id].name, option_table[id].value != NULL,
+                                            NULL, FIRST_OPTION_CODE + id};
     }
     for (int code; (code = getopt_long(count, arguments, ":h", known, NULL)) != -1;) {
         if (code == ':')
@@ -148,7 +132,8 @@ dinn_status option_texts(invocation *call, option_id id) {
     size_t count = json_array_size(call->lists[id]);
     call->texts[id] = calloc(count + 1, sizeof(char *));
     if (!call->texts[id])
-        return misuse(call, "too many values of --%s for the memory there is", options[id].name);
+        return misuse(call, "too many values of --%s for the memory there is",
+                      option_table[id].name);
     for (size_t i = 0; i < count; i++)
         call->texts[id][i] = json_string_value(json_array_get(call->lists[id], i));
     return DINN_OK;
@@ -161,15 +146,16 @@ dinn_status whole_option(size_t *value, invocation *call, option_id id, size_t l
     *value = strtoull(text, NULL, 10);
     if (*text && !text[strspn(text, "0123456789")] && least <= *value && *value <= most)
         return DINN_OK;
-    return misuse(call, "--%s takes a whole number from %zu to %zu, not '%s'", options[id].name,
-                  least, most, text);
+    return misuse(call, "--%s takes a whole number from %zu to %zu, not '%s'",
+                  option_table[id].name, least, most, text);
 }
 
 static dinn_status either_option(int *index, invocation *call, option_id id, const char *first,
                                  const char *second) {
     const char *text = call->options[id];
     if (text && strcmp(text, first) != 0 && strcmp(text, second) != 0)
-        return misuse(call, "--%s takes %s or %s, not '%s'", options[id].name, first, second, text);
+        return misuse(call, "--%s takes %s or %s, not '%s'", option_table[id].name, first, second,
+                      text);
     if (text)
         *index = strcmp(text, second) == 0;
     return DINN_OK;

@@ -1,6 +1,5 @@
 // Being one of the processes that mpirun or srun has started.
 #include <dlfcn.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,12 +18,9 @@ static bool has_company(void) {
     return size && strtol(size, NULL, 10) > 1;
 }
 
-// Open MPI's plug-ins need its symbols to be global.
+// It is on the program's own search path. Open MPI's plug-ins need its symbols to be global.
 static dinn_status load_module(invocation *call) {
-    char program[PATH_MAX] = "", path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/" MPI_MODULE_FILE,
-             realpath("/proc/self/exe", program) ? dirname(program) : "");
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    void *module = dlopen(MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
     if (module && (call->mpi = dlsym(module, MPI_MODULE_SYMBOL)))
         return DINN_OK;
     misuse(

@@ -109,8 +109,10 @@ double cells_sentinel(const cell_reader *cells, size_t column) {
 }
 
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column) {
-    const char *text = table_cell(cells->t, row, column), *mark;
-    if (!decimal_scan(value, &mark, text)) {
+    const char *text = NULL, *mark = NULL;
+    if (table_has_numbers(cells->t, column)) {
+        TRY(table_array_number(value, cells->t, row, column));
+    } else if (!decimal_scan(value, &mark, text = table_cell(cells->t, row, column))) {
         *value = MISSING_SPAN;
         if (cells_is_missing_word(cells->settings, text))
             return DINN_OK;
@@ -121,14 +123,14 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
                         text);
     }
     for (size_t i = 0; i < cells->settings->missing.count; i++) {
-        if (value->lower == cells->sentinels[i].lower && value->upper == cells->sentinels[i].upper)
+        if (cells_is(*value, cells->sentinels[i]))
             *value = MISSING_SPAN;
     }
     if (isnan(value->lower))
         return DINN_OK;
     note_extreme(&cells->extremes[column][0], value->lower);
     note_extreme(&cells->extremes[column][1], -value->upper);
-    return note_mark(cells, row, column, text, mark);
+    return text ? note_mark(cells, row, column, text, mark) : DINN_OK;
 }
 
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.

@@ -35,6 +35,10 @@ bool cells_is_number(const char *text);
 // Such as "12 kPa", "<0.5", "$3" or "1 234", which must not pass for a word.
 bool cells_could_be_number(const char *text);
 bool cells_is_missing_word(const data_settings *settings, const char *text);
+// Whether a cell is that number of the recipe's. One in memory can only be a float64 beside it.
+static inline bool cells_is(span cell, span number) {
+    return number.lower <= cell.lower && cell.upper <= number.upper;
+}
 // A missing cell gives MISSING_SPAN.
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);
 // Fails if the marks in a column may well separate thousands.

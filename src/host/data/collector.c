@@ -9,6 +9,7 @@
 
 typedef struct {
     dinn_data *data;
+    size_t most_in_memory;
     spool usable;  // the whole words of the marks
     uint64_t word; // and the one under way
     uint64_t digests[PART_COUNT];
@@ -17,7 +18,7 @@ typedef struct {
 static dinn_status begin(void *context, dinn_data *data) {
     collector *c = context;
     spool_clear(&c->usable);
-    *c = (collector){data, {SIZE_MAX}};
+    *c = (collector){data, c->most_in_memory, {SIZE_MAX}};
     data->too_large = NULL;
     row_store_clear(&data->store);
     return DINN_OK;
@@ -68,12 +69,13 @@ static dinn_status add(void *context, examples page, const bool *usable, size_t 
         TRY(check_sizes(data, &data->features, page.features, row, first));
         TRY(check_sizes(data, &data->targets, page.targets, row, first));
     }
-    return data->store.read ? DINN_OK : row_store_add(&data->store, page, HELD_BYTES);
+    return data->store.read ? DINN_OK : row_store_add(&data->store, page, c->most_in_memory);
 }
 
-dinn_status collector_open(row_sink *sink, dinn_data *data) {
+dinn_status collector_open(row_sink *sink, dinn_data *data, size_t most_in_memory) {
     collector *c;
     TAKE(&data->memory, c, 1);
+    c->most_in_memory = most_in_memory;
     *sink = (row_sink){begin, add, c};
     return arena_defer(&data->memory, spool_clear, &c->usable);
 }

@@ -24,8 +24,8 @@ static dinn_status find(size_t *column, const planner *p, const char *name, colu
         if (end ? h.end != end || strcmp(h.quantity, name) != 0 : strcmp(h.name, name) != 0)
             continue;
         if (*column != NO_COLUMN)
-            return BAD_INPUT("%s:%zu: columns %zu and %zu are both named '%s'", p->t->path,
-                             p->t->header_line, *column + 1, c + 1, name);
+            return BAD_INPUT("%s: columns %zu and %zu are both named '%s'", p->t->header_place,
+                             *column + 1, c + 1, name);
         *column = c;
     }
     return DINN_OK;
@@ -42,9 +42,9 @@ static dinn_status not_found(const planner *p, recipe_name name) {
     const table *t = p->t;
     if (!t->has_header)
         return BAD_INPUT(
-            "%s:%zu: no column '%s' (wanted by %s); the table seems to have no header, so "
+            "%s: no column '%s' (wanted by %s); the table seems to have no header, so "
             "its columns are column_1 to column_%zu; if it has, give its line in data.header",
-            t->path, t->header_line, name.text, name.place, t->columns);
+            t->header_place, name.text, name.place, t->columns);
     const char *listed = "", **names;
     TAKE(p->memory, names, t->columns);
     for (size_t c = 0; c < t->columns; c++) {
@@ -53,17 +53,25 @@ static dinn_status not_found(const planner *p, recipe_name name) {
             KEEP(listed, arena_print(p->memory, "%s%s'%.80s'", listed, c ? ", " : "",
                                      p->plan->headings[c].name));
     }
-    return BAD_INPUT(
-        "%s:%zu: no column '%s' (wanted by %s); this line, taken as the header and split "
-        "at %s, has %s%s%s",
-        t->path, t->header_line, name.text, name.place, separator_name(t->separator), listed,
-        strlen(listed) < LISTED_NAMES_SIZE ? "" : ", ...",
-        suggest(name.text, names, t->columns).text);
+    const char *subject = "it";
+    if (!t->arrays)
+        KEEP(subject, arena_print(p->memory, "this line, taken as the header and split at %s,",
+                                  separator_name(t->separator)));
+    return BAD_INPUT("%s: no column '%s' (wanted by %s); %s has %s%s%s", t->header_place, name.text,
+                     name.place, subject, listed, strlen(listed) < LISTED_NAMES_SIZE ? "" : ", ...",
+                     suggest(name.text, names, t->columns).text);
 }
 
 static dinn_status require(size_t *column, const planner *p, recipe_name name) {
     TRY(find(column, p, name.text, NO_END));
     return *column == NO_COLUMN ? not_found(p, name) : DINN_OK;
+}
+
+static dinn_status check_one_value(const planner *p, size_t column, const char *use) {
+    return column != NO_COLUMN && table_has_ends(p->t, column)
+               ? BAD_INPUT("%s: '%s' holds intervals, so it cannot be %s", p->t->path,
+                           p->t->header[column], use)
+               : DINN_OK;
 }
 
 // An end that is missing must not leave the quantity to a column of readings.
@@ -81,9 +89,9 @@ static dinn_status check_no_lone_end(const planner *p, const char *name) {
         TRY(find(&ends[i], p, whole, NO_END));
     }
     if (settings->interval_columns && (ends[0] == NO_COLUMN) != (ends[1] == NO_COLUMN))
-        return BAD_INPUT("%s:%zu: only one of the columns '%s_lower' and '%s_upper' is there; add "
+        return BAD_INPUT("%s: only one of the columns '%s_lower' and '%s_upper' is there; add "
                          "the other, or set data.interval_columns to false",
-                         p->t->path, p->t->header_line, name, name);
+                         p->t->header_place, name, name);
     return DINN_OK;
 }
 
@@ -92,9 +100,9 @@ static dinn_status check_no_rival_ends(const planner *p, const char *name) {
     for (const heading *h = p->plan->headings; h < p->plan->headings + p->t->columns; h++) {
         if (h->beside && strcmp(h->beside, name) == 0 && name_list_has(p->request->features, name))
             return BAD_INPUT(
-                "%s:%zu: '%s' could be its own column, or the interval from '%s'; list the "
+                "%s: '%s' could be its own column, or the interval from '%s'; list the "
                 "ends in data.ignore, or name them in a rule's `lower` and `upper`",
-                p->t->path, p->t->header_line, name, h->name);
+                p->t->header_place, name, h->name);
     }
     return DINN_OK;
 }
@@ -104,7 +112,8 @@ static dinn_status locate(column_source *source, const planner *p, recipe_name n
     *source = (column_source){name.text};
     TRY(find(&source->lower, p, name.text, LOWER_END));
     TRY(find(&source->upper, p, name.text, UPPER_END));
-    if (source->lower != NO_COLUMN && source->upper != NO_COLUMN)
+    source->has_ends = source->lower != NO_COLUMN && source->upper != NO_COLUMN;
+    if (source->has_ends)
         return DINN_OK;
     TRY(check_no_lone_end(p, name.text));
     TRY(check_no_rival_ends(p, name.text));
@@ -116,7 +125,10 @@ static dinn_status locate(column_source *source, const planner *p, recipe_name n
         source->label = ++sign;
     }
     source->upper = source->lower;
-    return source->lower == NO_COLUMN ? not_found(p, column) : DINN_OK;
+    if (source->lower == NO_COLUMN)
+        return not_found(p, column);
+    source->has_ends = table_has_ends(p->t, source->lower);
+    return source->label ? check_one_value(p, source->lower, "a label") : DINN_OK;
 }
 
 static bool gives_a_radius(const data_settings *settings, const char *name) {
@@ -152,8 +164,7 @@ static dinn_status default_features(name_list *features, const planner *p) {
             features->items[features->count++] = (recipe_name){h.quantity, "the header"};
     }
     if (features->count == 0)
-        return BAD_INPUT("%s:%zu: no column is left to be a feature", p->t->path,
-                         p->t->header_line);
+        return BAD_INPUT("%s: no column is left to be a feature", p->t->header_place);
     return DINN_OK;
 }
 
@@ -195,8 +206,8 @@ static dinn_status add_source(const planner *p, size_t index, recipe_name name) 
     bool is_utf8 = valid != NULL;
     json_decref(valid);
     if (!is_utf8)
-        return BAD_INPUT("%s:%zu: the name of column %zu is not UTF-8; save the table as UTF-8",
-                         p->t->path, p->t->header_line, plan->sources[index].lower + 1);
+        return BAD_INPUT("%s: the name of column %zu is not UTF-8; save the table as UTF-8",
+                         p->t->header_place, plan->sources[index].lower + 1);
     return DINN_OK;
 }
 
@@ -232,6 +243,7 @@ static dinn_status plan_rules(const planner *p, name_list features) {
             TRY(require(&columns->radius, p, rule->radius));
         if (needed && rule->where.column.text)
             TRY(require(&columns->where, p, rule->where.column));
+        TRY(check_one_value(p, columns->where, "a rule's condition"));
     }
     for (size_t i = 0; i < settings->limit_count; i++)
         TRY(check_named(p, settings->limits[i].columns, features));
@@ -264,6 +276,8 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found) 
                           .headings = found->headings};
     TAKE(memory, plan->kinds, t->columns);
     TRY(plan_date_and_group(&p));
+    TRY(check_one_value(&p, plan->date, "a date"));
+    TRY(check_one_value(&p, plan->group, "a group"));
     for (size_t i = 0; i < request->settings->ignore.count; i++) {
         recipe_name name = request->settings->ignore.items[i];
         if (name_list_has(features, name.text) || name_list_has(targets, name.text))

@@ -4,11 +4,12 @@
 
 #include "data/survey.h"
 
-// A reading has lower == upper, and takes its uncertainty from the rules.
+// A reading takes its uncertainty from the rules.
 typedef struct {
     const char *name;
-    size_t lower, upper;
-    const char *label; // of a category, whose feature is 1 where the column has it; else NULL
+    size_t lower, upper; // equal unless it comes as two columns
+    const char *label;   // of a category, whose feature is 1 where the column has it; else NULL
+    bool has_ends;       // in two columns, or in one that holds intervals
 } column_source;
 
 // The columns that an uncertainty rule reads, or NO_COLUMN.

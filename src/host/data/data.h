@@ -30,8 +30,9 @@ struct dinn_data {
 typedef struct {
     const data_settings *settings;
     name_list features, targets;
-    bool with_targets; // and then only complete rows are kept
-    bool for_training; // the recipe's date column must exist
+    bool with_targets;        // and then only complete rows are kept
+    bool for_training;        // the recipe's date column must exist
+    const dinn_table *arrays; // in place of a file; or NULL
 } data_request;
 
 // Features count first, then targets. Past the last if none is missing.

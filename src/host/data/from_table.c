@@ -92,8 +92,7 @@ static dinn_status begin(conversion *c) {
     size_t features = c->plan.features, targets = c->plan.targets;
     data->paired_targets = true;
     for (size_t i = features; i < features + targets; i++)
-        data->paired_targets =
-            data->paired_targets && c->plan.sources[i].lower != c->plan.sources[i].upper;
+        data->paired_targets = data->paired_targets && c->plan.sources[i].has_ends;
     TRY(start_columns(&data->features, c, 0, features));
     TRY(start_columns(&data->targets, c, features, targets));
     // Only rows that are to be predicted assume ranges.
@@ -183,7 +182,9 @@ static dinn_status convert(conversion *c) {
     name_list wanted;
     bool overtaken;
     TRY(headings_wanted(&wanted, &c->scratch, c->in->request));
-    TRY(table_open(&c->t, &c->scratch, c->data->path, c->settings, wanted));
+    const dinn_table *arrays = c->in->request->arrays;
+    TRY(arrays ? table_open_arrays(&c->t, &c->scratch, c->data->path, arrays)
+               : table_open(&c->t, &c->scratch, c->data->path, c->settings, wanted));
     TRY(survey_open(&c->found, &c->scratch, &c->t, c->in->request, wanted));
     TRY(convert_pages(&overtaken, c));
     if (overtaken) {

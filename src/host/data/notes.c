@@ -85,7 +85,7 @@ static dinn_status note_uncertainty(const conversion *c) {
     bool dated = false;
     for (size_t i = 0; i < c->plan.features + c->plan.targets; i++) {
         column_source source = c->plan.sources[i];
-        bool ruled = false, reading = source.lower == source.upper && !source.label;
+        bool ruled = false, reading = !source.has_ends && !source.label;
         for (size_t r = 0; r < c->settings->rule_count; r++) {
             bool applies = c->states[i].applies[r];
             if (applies && !reading && c->settings->rules[r].columns.count)

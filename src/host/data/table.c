@@ -231,7 +231,8 @@ static dinn_status open_below_title(table *t, arena *memory, const char *path,
     TRY(arena_defer(memory, close_pager, p));
     TRY(errand_open(&p->reading, memory, read_ahead, p));
     TRY(layout_find(&layout, &scratch, p->file, settings, wanted));
-    *t = (table){path, layout.separator, .has_header = layout.header_line != NO_HEADER, .pager = p};
+    *t = (table){path, .separator = layout.separator, .has_header = layout.header_line != NO_HEADER,
+                 .pager = p};
     size_t first_line = t->has_header ? layout.header_line : 1;
     TRY(records_read(&title, &scratch,
                      (record_source){path, layout.head, t->separator, 1, first_line - 1}));
@@ -258,6 +259,7 @@ dinn_status table_open(table *t, arena *memory, const char *path, const data_set
         return BAD_INPUT("%s: the file is empty%s", path,
                          t->has_header ? " from the line in data.header on" : "");
     t->header_line = list.rows->line;
+    KEEP(t->header_place, arena_print(memory, "%s:%zu", path, t->header_line));
     if (t->has_header)
         take_header(t, list);
     else
@@ -272,7 +274,7 @@ dinn_status table_open(table *t, arena *memory, const char *path, const data_set
 }
 
 noted_cell table_note(const table *t, size_t row, size_t column) {
-    noted_cell cell = {t->records[row].line, column};
+    noted_cell cell = {table_line(t, row), column};
     snprintf(cell.text, sizeof cell.text, "%s", table_cell(t, row, column));
     return cell;
 }
@@ -283,5 +285,6 @@ void table_blame(const table *t, size_t line, size_t column, const char *format,
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
-    error_set("%s:%zu: column %zu (%s): %s", t->path, line, column + 1, t->header[column], problem);
+    error_set("%s%s%zu: column %zu (%s): %s", t->path, t->arrays ? ", row " : ":", line, column + 1,
+              t->header[column], problem);
 }

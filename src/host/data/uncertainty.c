@@ -12,7 +12,7 @@ static const deviation *constant_deviation(const conversion *c, size_t index) {
     size_t r = c->settings->rule_count;
     while (r > 0 && !c->states[index].applies[r - 1])
         r--;
-    if (r == 0 || source.label || source.lower != source.upper)
+    if (r == 0 || source.label || source.has_ends)
         return &none;
     const uncertainty_rule *rule = &c->settings->rules[r - 1];
     bool varies = rule->dated || rule->drifts || rule->where.column.text || rule->radius.text;
@@ -82,7 +82,10 @@ static dinn_status on_condition(applicability *result, conversion *c, const cond
         if (isnan(x.lower) || is_beyond_limits(c, column, x))
             return DINN_OK;
         double sum = x.lower + x.upper, other = where->number.lower + where->number.upper;
-        outcome = sum < other ? IF_LESS : sum > other ? IF_GREATER : IF_EQUAL;
+        outcome = cells_is(x, where->number) ? IF_EQUAL
+                  : sum < other              ? IF_LESS
+                  : sum > other              ? IF_GREATER
+                                             : IF_EQUAL;
     }
     *result = where->outcomes & outcome ? APPLIES : DOES_NOT_APPLY;
     return DINN_OK;

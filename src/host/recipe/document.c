@@ -158,9 +158,9 @@ static int *child_slot(yaml_document_t *yaml, int parent, const char *key, size_
         return NULL;
     if (node->type == YAML_SEQUENCE_NODE) {
         size_t count = (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
-        bool appends = length == 1 && *key == '+';
-        size_t index = appends ? count : strtoul(key, NULL, 10);
-        if ((!appends && strspn(key, "0123456789") != length) || index > count ||
+        bool appends = length == 1 && *key == '+', last = length == 2 && strncmp(key, "-1", 2) == 0;
+        size_t index = appends ? count : last ? count - 1 : strtoul(key, NULL, 10);
+        if ((!appends && !last && strspn(key, "0123456789") != length) || index > count ||
             (index == count && !yaml_document_append_sequence_item(yaml, parent, fresh)))
             return NULL;
         return node->data.sequence.items.start + index;

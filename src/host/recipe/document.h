@@ -25,7 +25,8 @@ typedef struct {
 
 // Whatever these return, call document_free.
 dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text);
-// Applies "a.b.0.c=VALUE", where VALUE is YAML. The index +, or one past a list's end, adds to it.
+// Applies "a.b.0.c=VALUE", where VALUE is YAML. The index +, or one past a list's end, adds to it,
+// and -1 is its last item.
 dinn_status document_set(document *doc, const char *setting);
 // Removes a key of the top level.
 void document_remove(document *doc, const char *key);

@@ -76,6 +76,12 @@ static json_t *describe_data(const dinn_data *data, row_profile profile) {
                      describe_columns(&data->targets, profile.parts[PART_TARGETS]));
 }
 
+dinn_status model_describe(char **json, const dinn_model *model) {
+    json_auto_t *description = describe_model(model);
+    return description ? value_text(json, description)
+                       : BAD_INPUT("the model holds text that is not UTF-8");
+}
+
 dinn_status file_describe(char **json, const char *path) {
     h5_file file = h5_open(path, NULL);
     bool is_model = h5_has(&file, "/layers") || h5_has(&file, "/process"),

@@ -15,7 +15,8 @@ static dinn_status read_into(row_sink sink, dinn_data *data, const char *path,
     data->date_order = request->settings->date_order;
     KEEP(data->path, arena_print(&data->memory, "%s", path));
     intake in = {data, request, sink};
-    dinn_status status = h5_is_hdf5(path) ? data_from_file(&in, may_stay) : data_from_table(&in);
+    dinn_status status =
+        !request->arrays && h5_is_hdf5(path) ? data_from_file(&in, may_stay) : data_from_table(&in);
     if (status == DINN_OK)
         status = intake_end(&in);
     arena_free(&in.memory);
@@ -24,7 +25,9 @@ static dinn_status read_into(row_sink sink, dinn_data *data, const char *path,
 
 static dinn_status collect(dinn_data *data, const char *path, const data_request *request) {
     row_sink sink;
-    TRY(collector_open(&sink, data));
+    // Arrays that are only to be predicted have fitted in memory once.
+    TRY(collector_open(&sink, data,
+                       request->arrays && !request->for_training ? SIZE_MAX : HELD_BYTES));
     TRY(read_into(sink, data, path, request, true));
     return collector_end(sink);
 }

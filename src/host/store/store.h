@@ -15,7 +15,9 @@ dinn_status data_load(dinn_data **data, const char *path, const data_request *re
 // settings of how data is read.
 dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
                           const char *const *settings, size_t count);
-// Reads the model's columns by that.
+// A request for the model's columns by that.
+dinn_status model_request(data_request *request, dinn_recipe *recipe, const dinn_model *model,
+                          bool targets);
 dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
                           const char *path, bool targets);
 
@@ -23,6 +25,7 @@ dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_mode
 dinn_status data_prepare(char **summary, const char *path, const data_request *request,
                          const char *out);
 
+dinn_status model_describe(char **json, const dinn_model *model);
 dinn_status file_describe(char **json, const char *path);
 dinn_status totals_describe(char **json, const dinn_totals *totals);
 

@@ -30,10 +30,16 @@ static dinn_status model_columns(name_list *list, arena *memory, const scaling *
     return DINN_OK;
 }
 
+dinn_status model_request(data_request *request, dinn_recipe *recipe, const dinn_model *model,
+                          bool targets) {
+    *request = (data_request){.settings = &recipe->data, .with_targets = targets};
+    TRY(model_columns(&request->features, &recipe->memory, &model->input));
+    return model_columns(&request->targets, &recipe->memory, &model->output);
+}
+
 dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
                           const char *path, bool targets) {
-    data_request request = {.settings = &recipe->data, .with_targets = targets};
-    TRY(model_columns(&request.features, &recipe->memory, &model->input));
-    TRY(model_columns(&request.targets, &recipe->memory, &model->output));
+    data_request request;
+    TRY(model_request(&request, recipe, model, targets));
     return data_load(data, path, &request);
 }

@@ -107,8 +107,8 @@ static dinn_status run_fold(const cross_validation *cv, size_t index, dinn_backe
 }
 
 static dinn_status open_copy(dinn_backend **copy, const dinn_backend *of) {
-    return backend_open(copy,
-                        &(dinn_backend_options){of->info.name, of->info.variant, .threads = 1});
+    return backend_open(copy, &(dinn_backend_options){of->info.name, of->info.variant, .threads = 1,
+                                                      .cancel = of->cancel});
 }
 
 static dinn_status run_fold_on_copies(const cross_validation *cv, size_t index) {

@@ -107,6 +107,7 @@ static dinn_status consider(const training_run *run, carry_function *carry, void
     keeper *k = run->keeper;
     double now = seconds_now();
     bool stops = false;
+    TRY(backend_check_cancel(run->backend));
     if (o->should_stop && (!carry || now - k->polled >= POLL_SECONDS)) {
         k->polled = now;
         stops = o->should_stop(o->context);

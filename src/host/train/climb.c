@@ -14,6 +14,7 @@ static const double starts[][2] = {{0.5, 1}, {2, 0.01}, {0.2, 0.1}, {0.05, 0.1}}
 
 dinn_status climb_check_goes_on(const fitter *f) {
     const dinn_train_options *o = &f->run->options;
+    TRY(backend_check_cancel(f->run->backend));
     return !o->should_stop || !o->should_stop(o->context)
                ? DINN_OK
                : FAIL(DINN_STOPPED,

@@ -39,6 +39,7 @@ static dinn_status run_all(report_store *store, audit *a, bool quick) {
                 store->rows[store->shown.count++] = a->found.rows[p][about];
         }
     }
+    TRY(backend_check_cancel(subject));
     if (*a->found.first_failure)
         return FAIL(DINN_FAILED, "%s", a->found.first_failure);
     TRY(status);
@@ -69,12 +70,14 @@ dinn_status validate(dinn_validation **report, const dinn_backend_options *optio
     dinn_backend *subject;
     dinn_status status = backend_open_untested(&subject, options);
     bool absent = status != DINN_OK && subject && subject->absent;
-    if (status == DINN_OK)
+    if (status == DINN_OK) {
+        subject->cancel = options->cancel;
         status = examine(store, subject, quick);
+    }
     if (status != DINN_OK)
         conclude(store, absent ? DINN_VERDICT_ABSENT : DINN_VERDICT_FAILED, dinn_last_error());
     dinn_backend_close(subject);
-    if (status == DINN_BAD_INPUT) {
+    if (status == DINN_BAD_INPUT || status == DINN_STOPPED) {
         free(store);
         return status;
     }

@@ -1,0 +1,110 @@
+"""Arrays, DataFrames and mappings as a dinn_table."""
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dinn._library import dinn_column, dinn_table, encoded
+from dinn.interval import Interval, ends, is_interval
+
+# An array, a DataFrame, a mapping from names to columns, or an Interval of two of those.
+Data = Any
+
+
+def is_frame(data: Data) -> bool:
+    return hasattr(data, "columns")
+
+
+def names_of(data: Data) -> list[str] | None:
+    """None unless every column has a text for a name."""
+    if is_interval(data):
+        lower, upper = map(names_of, data)
+        if lower and upper and lower != upper:
+            raise ValueError(f"the lower ends have the columns {lower}, the upper {upper}")
+        return lower or upper
+    if isinstance(data, Mapping):
+        return list(map(str, data))
+    names = list(data.columns) if is_frame(data) else [getattr(data, "name", None)]
+    return names if all(isinstance(name, str) for name in names) and any(names) else None
+
+
+def split(data: Data, vector_is_column: bool = False) -> list[Any]:
+    """Its columns, in order."""
+    if is_interval(data):
+        lower, upper = (split(end, vector_is_column) for end in data)
+        if len(lower) != len(upper):
+            raise ValueError(f"the lower ends have {len(lower)} columns, the upper {len(upper)}")
+        return list(map(Interval, lower, upper))
+    if isinstance(data, Mapping):
+        return list(data.values())
+    if is_frame(data):
+        if len(set(data.columns)) < len(data.columns):
+            raise ValueError("two columns have the same name")
+        return [data[name] for name in data.columns]
+    array = np.asarray(data)
+    if array.ndim == 1 and vector_is_column:
+        return [data]
+    if array.ndim != 2:
+        raise ValueError(f"expected rows x columns, not the shape {array.shape}")
+    return list((array.view(np.uint8) if array.dtype == bool else array).T)
+
+
+def named(data: Data, otherwise: Sequence[str]) -> dict[str, Any]:
+    columns, names = split(data), names_of(data) or otherwise
+    if len(columns) != len(names):
+        raise ValueError(f"expected the {len(names)} columns {list(names)}, not {len(columns)}")
+    return dict(zip(names, columns, strict=True))
+
+
+def is_categorical(column: Any) -> bool:
+    return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
+
+
+def _texts(column: Any) -> list[bytes | None]:
+    """As a file would have them."""
+    if hasattr(column, "isna"):
+        values = column.astype(object).where(~column.isna(), None).tolist()
+    else:
+        values = column.tolist() if hasattr(column, "tolist") else list(column)
+    return [None if value is None else encoded(str(value).strip()) for value in values]
+
+
+class Table:
+    """A dinn_table, and the arrays that it points into."""
+
+    def __init__(self, columns: Mapping[str, Any]) -> None:
+        self._kept: list[object] = []
+        self.rows = -1
+        described = [self._describe(name, values) for name, values in columns.items()]
+        table = dinn_table(max(self.rows, 0), len(described))
+        table.columns = (dinn_column * len(described))(*described)
+        self._as_parameter_ = ctypes.byref(table)
+
+    def _describe(self, name: str, values: Any) -> dinn_column:
+        column = dinn_column(encoded(name))
+        try:
+            array = None if is_interval(values) else np.asarray(values)
+            if array is None or (array.dtype.kind in "iuf" and not is_categorical(values)):
+                shape = self._add_numbers(column, values if array is None else array)
+            else:
+                shape, texts = array.shape, _texts(values)
+                column.texts = (ctypes.c_char_p * len(texts))(*texts)
+            if len(shape) != 1 or self.rows not in (-1, shape[0]):
+                raise ValueError(f"its shape is {shape}, and it needs one value for each row")
+        except ValueError as error:
+            raise ValueError(f"column {name!r}: {error}") from None
+        self.rows = shape[0]
+        return column
+
+    def _add_numbers(self, column: dinn_column, values: Any) -> tuple[int, ...]:
+        lower, upper = ends(values)
+        in_place = lower.ndim == 1 and lower.strides == upper.strides and lower.strides[0] > 0
+        if not (in_place and lower.flags.aligned and upper.flags.aligned):
+            lower, upper = lower.copy(), upper.copy()
+        self._kept += lower, upper
+        column.numbers = lower.ctypes.data
+        column.uppers = upper.ctypes.data if is_interval(values) else None
+        column.stride = sum(lower.strides) // lower.itemsize
+        return tuple(lower.shape)

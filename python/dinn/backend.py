@@ -1,0 +1,90 @@
+"""Where a call runs: on which backend, and on which thread."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from dinn._library import Handle, dinn_backend_options, encoded, lib, make
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The program's --backend, --variant, --device and --threads. A name alone also serves."""
+
+    name: str = "auto"
+    variant: str = "auto"
+    device: int = 0
+    threads: int = 0
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.device < 1 << 16 and 0 <= self.threads < 1 << 16):
+            raise ValueError(f"the device or the number of threads is out of range in {self}")
+
+
+class _Station:
+    """The backends that one thread has opened, and the flag that cancels their work."""
+
+    def __init__(self) -> None:
+        self.process = os.getpid()
+        self.cancel = ctypes.c_int()
+        self.opened: dict[tuple[Backend, bool], Handle] = {}
+
+    def backend(self, wanted: Backend, ieee_only: bool) -> Handle:
+        process = self.process
+
+        def close(pointer: ctypes.c_void_p) -> None:
+            if os.getpid() == process:  # a device's driver does not survive a fork
+                lib.dinn_backend_close(pointer)
+
+        if (wanted, ieee_only) not in self.opened:
+            names = encoded(wanted.name), encoded(wanted.variant)
+            options = dinn_backend_options(
+                *names, wanted.threads, ieee_only, wanted.device, ctypes.pointer(self.cancel)
+            )
+            self.opened[wanted, ieee_only] = make(
+                lib.dinn_backend_open, close, ctypes.byref(options)
+            )
+        return self.opened[wanted, ieee_only]
+
+
+_own = threading.local()
+
+
+def _station() -> _Station:
+    if not hasattr(_own, "station") or _own.station.process != os.getpid():
+        _own.station = _Station()
+        _own.worker = ThreadPoolExecutor(1, "dinn")
+    station: _Station = _own.station
+    return station
+
+
+def run(job: Callable[[Handle, ctypes.c_int], T], wanted: Backend | str, ieee_only: bool) -> T:
+    """Calls `job` with a backend and its flag.
+
+    Python handles signals in the main thread, and not while that is in C, so its jobs go to a
+    worker. That also keeps OpenMP's threads out of it, which a forked child would wait for in vain.
+    """
+    chosen = wanted if isinstance(wanted, Backend) else Backend(wanted)
+    station = _station()
+
+    def work() -> T:
+        try:
+            return job(station.backend(chosen, ieee_only), station.cancel)
+        finally:
+            station.cancel.value = 0
+
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    try:
+        result: T = _own.worker.submit(work).result()
+    except BaseException:
+        station.cancel.value = 1
+        _own.worker.submit(setattr, station.cancel, "value", 0).result()
+        raise
+    return result
