@@ -88,8 +88,8 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ],
     ("products", "formulas/interval.h"): [(" + b.mid * lit(0)", "")],
     ("arithmetic", "host/backend/host_memory.c"): [
-        ("p == 0 ? -1 : 1", "1"),
-        ("p == 0 ? -1 : 1", "-1"),
+        ("{{-1, -1}, {1, 1}}", "{{1, 1}, {1, 1}}"),
+        ("{{-1, -1}, {1, 1}}", "{{-1, -1}, {-1, -1}}"),
     ],
     ("arithmetic", "host/backend/cpu/threads.c"): [
         ("fp_mode_set(FP_UPWARD)", "fp_mode_set(FP_NEAREST)")

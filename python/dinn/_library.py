@@ -180,12 +180,19 @@ def check(status: int) -> None:
         raise (ValueError if status == BAD_INPUT else DinnError)(last_error())
 
 
-class Handle:
-    """Owns a pointer, until its `with` block ends or else until it is collected."""
+def _release(
+    release: Callable[[c_void_p], None], pointer: c_void_p, process: int, needs: object
+) -> None:
+    if os.getpid() == process:  # a device's driver does not survive a fork
+        release(pointer)
 
-    def __init__(self, release: Callable[[c_void_p], None]) -> None:
+
+class Handle:
+    """Owns a pointer, until its `with` block ends or it is collected. What it needs outlives it."""
+
+    def __init__(self, release: Callable[[c_void_p], None], *needs: "Handle") -> None:
         self._as_parameter_ = self.pointer = c_void_p()
-        self.close = weakref.finalize(self, release, self.pointer)
+        self.close = weakref.finalize(self, _release, release, self.pointer, os.getpid(), needs)
         self.close.atexit = False  # a daemon thread may still be using it
 
     def __enter__(self) -> "Handle":
@@ -196,7 +203,7 @@ class Handle:
 
 
 def make(create: Callable[..., int], release: Callable[[c_void_p], None], *given: object) -> Handle:
-    handle = Handle(release)
+    handle = Handle(release, *(each for each in given if isinstance(each, Handle)))
     check(create(ctypes.byref(handle.pointer), *given))
     return handle
 

@@ -59,7 +59,7 @@ def named(data: Data, otherwise: Sequence[str]) -> dict[str, Any]:
 
 
 def is_categorical(column: Any) -> bool:
-    return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
+    return type(getattr(column, "dtype", None)).__name__.startswith(("Categorical", "Enum"))
 
 
 def _texts(column: Any) -> list[bytes | None]:

@@ -36,19 +36,13 @@ class _Station:
         self.opened: dict[tuple[Backend, bool], Handle] = {}
 
     def backend(self, wanted: Backend, ieee_only: bool) -> Handle:
-        process = self.process
-
-        def close(pointer: ctypes.c_void_p) -> None:
-            if os.getpid() == process:  # a device's driver does not survive a fork
-                lib.dinn_backend_close(pointer)
-
         if (wanted, ieee_only) not in self.opened:
             names = encoded(wanted.name), encoded(wanted.variant)
             options = dinn_backend_options(
                 *names, wanted.threads, ieee_only, wanted.device, ctypes.pointer(self.cancel)
             )
             self.opened[wanted, ieee_only] = make(
-                lib.dinn_backend_open, close, ctypes.byref(options)
+                lib.dinn_backend_open, lib.dinn_backend_close, ctypes.byref(options)
             )
         return self.opened[wanted, ieee_only]
 

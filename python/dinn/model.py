@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,9 +154,8 @@ class Model:
             result = np.full((*self._shape(len(features)), *item), np.nan)
             complete = ~np.isnan(features[..., 0]).any(axis=1)
             features, found = features if complete.all() else features[complete], result[complete]
-            sources = device, self._handle, ctypes.byref(self._options(given))
-            with make(lib.dinn_predictor_open, lib.dinn_predictor_close, *sources) as predictor:
-                check(function(found.ctypes, predictor, features.ctypes, len(features)))
+            predictor = _predictor(device, self._handle, self._options(given))
+            check(function(found.ctypes, predictor, features.ctypes, len(features)))
             result[complete] = found
             return result
 
@@ -177,6 +177,20 @@ class Model:
             verdicts={limit: verdicts[i :: len(limits)] for i, limit in enumerate(limits)},
             status=[status.decode() for status in p.status[: p.rows]],
         )
+
+
+_last = threading.local()
+
+
+def _predictor(device: Handle, model: Handle, options: c.dinn_predict_options) -> Handle:
+    """Each thread's last one stays open, and with it that model."""
+    key = device, model, bytes(options)
+    if getattr(_last, "key", None) != key:
+        sources = device, model, ctypes.byref(options)
+        _last.predictor = make(lib.dinn_predictor_open, lib.dinn_predictor_close, *sources)
+        _last.key = key
+    predictor: Handle = _last.predictor
+    return predictor
 
 
 def _interval(pairs: Floats) -> Interval:

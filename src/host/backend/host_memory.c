@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "interval/fp_mode.h"
 
-enum { HUGE_PAGE = 2 << 20, SHORT_ROW = 16 };
+enum { HUGE_PAGE = 2 << 20, SHORT_ROW = 16, CONVERTED_RUN = 512 };
 
 // Huge pages spare large matrices their misses in the address cache. The advice may be ignored.
 void *host_aligned(size_t bytes) {
@@ -40,36 +40,59 @@ static double read_number(const tensor *t, size_t position) {
                                         : ((const double *)t->buffer)[position];
 }
 
-static void write_number(const tensor *t, size_t position, double value) {
-    if (t->precision == DINN_FLOAT32)
-        ((float *)t->buffer)[position] = (float)value;
+// One plane of a row. With `before` and `after` of -1, upward rounding narrows downward.
+typedef struct {
+    size_t to, from, to_stride, from_stride;
+    double before, after;
+} plane_copy;
+
+#define COPY_PLANE(to_type, from_type, value)                                                      \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        double x = ((const from_type *)in->buffer)[c.from + i * c.from_stride];                    \
+        ((to_type *)out->buffer)[c.to + i * c.to_stride] = (to_type)(value);                       \
+    }
+
+static inline void copy_plane(const tensor *out, const tensor *in, plane_copy c, size_t count) {
+    if (out->precision == DINN_FLOAT64 && in->precision == DINN_FLOAT64)
+        COPY_PLANE(double, double, x)
+    else if (out->precision == DINN_FLOAT64)
+        COPY_PLANE(double, float, x)
+    else if (in->precision == DINN_FLOAT64)
+        COPY_PLANE(float, double, c.after *(float)(c.before * x))
     else
-        ((double *)t->buffer)[position] = value;
+        COPY_PLANE(float, float, x)
 }
 
-// Rounds sign * x in the current mode and multiplies by the sign again, so that upward mode and a
-// sign of -1 round down. The signs are volatile lest the compiler cancel them.
-OPAQUE static void convert_plane(const tensor *out, const tensor *in, double sign) {
-    volatile double signs[2] = {sign, sign};
-    double before = signs[0], after = signs[1];
-    bool narrows = out->precision == DINN_FLOAT32;
+// The signs are volatile lest the compiler cancel them. Planes take turns in short runs, as they
+// may share cache lines.
+OPAQUE static void convert_rows(const tensor *out, const tensor *in) {
+    volatile double signs[2][2] = {{-1, -1}, {1, 1}};
     for (size_t line = 0; line < out->shape[BATCH] * out->shape[ROW]; line++) {
         size_t batch = line / out->shape[ROW], row = line % out->shape[ROW];
-        size_t to = tensor_position(out, batch, row, 0), from = tensor_position(in, batch, row, 0);
-        for (size_t column = 0; column < out->shape[COLUMN]; column++) {
-            double x = read_number(in, from + column * in->stride[COLUMN]);
-            write_number(out, to + column * out->stride[COLUMN],
-                         narrows ? after * (float)(before * x) : x);
+        for (size_t first = 0; first < out->shape[COLUMN]; first += CONVERTED_RUN) {
+            for (size_t p = 0; p < tensor_planes(*out); p++)
+                copy_plane(out, in,
+                           (plane_copy){tensor_position(out, batch, row, first) + p * out->plane,
+                                        tensor_position(in, batch, row, first) + p * in->plane,
+                                        out->stride[COLUMN], in->stride[COLUMN], signs[p][0],
+                                        signs[p][1]},
+                           size_min(CONVERTED_RUN, out->shape[COLUMN] - first));
         }
     }
 }
 
+// Whether its rows follow each other at the stride of its columns.
+static bool is_one_run(const tensor *t) {
+    return t->shape[BATCH] == 1 && t->stride[ROW] == t->shape[COLUMN] * t->stride[COLUMN];
+}
+
 void host_convert(dinn_backend *backend, tensor out, tensor in) {
-    fp_state state = fp_mode_set(out.form == FORM_ENDS ? FP_UPWARD : FP_NEAREST);
-    for (size_t p = 0; p < tensor_planes(out); p++) {
-        tensor to = tensor_plane(out, p), from = tensor_plane(in, p);
-        convert_plane(&to, &from, p == 0 ? -1 : 1);
+    if (is_one_run(&out) && is_one_run(&in)) {
+        out.shape[COLUMN] = in.shape[COLUMN] = tensor_count(out);
+        out.shape[ROW] = in.shape[ROW] = 1;
     }
+    fp_state state = fp_mode_set(out.form == FORM_ENDS ? FP_UPWARD : FP_NEAREST);
+    convert_rows(&out, &in);
     fp_mode_restore(state);
 }
 

@@ -81,11 +81,14 @@ void pool_free(tensor_pool *pool) {
     arena_free(&pool->host);
 }
 
-// Float64 memory shaped like `like`, laid out as an array of dinn_interval if it has two planes.
-static tensor staging(tensor_pool *scratch, tensor like, tensor_form form) {
-    tensor t = pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, tensor_count(like), 2);
-    t.form = form;
-    t.plane = form == FORM_REAL ? 0 : 1;
+// Float64 memory shaped like `like`, laid out as an array of dinn_interval. A backend on the host
+// takes `own` for it, unless that is NULL.
+static tensor staging(tensor_pool *scratch, tensor like, const dinn_interval *own) {
+    tensor t = own && scratch->backend->ops->on_host
+                   ? (tensor){(device_buffer *)own, .precision = DINN_FLOAT64}
+                   : pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, tensor_count(like), 2);
+    t.form = FORM_ENDS;
+    t.plane = 1;
     size_t stride = 2;
     for (int axis = COLUMN; axis >= BATCH; axis--) {
         t.shape[axis] = like.shape[axis];
@@ -128,9 +131,10 @@ void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends) {
 dinn_status pool_write(tensor_pool *pool, tensor to, const dinn_interval *from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    tensor ends = staging(&scratch, to, FORM_ENDS);
+    tensor ends = staging(&scratch, to, to.form == FORM_REAL ? NULL : from); // see tensor_take_ends
     if (scratch.status == DINN_OK) {
-        backend->ops->upload(backend, ends.buffer, from, tensor_count(to) * sizeof *from);
+        if (scratch.last)
+            backend->ops->upload(backend, ends.buffer, from, tensor_count(to) * sizeof *from);
         tensor_take_ends(backend, to, ends);
     }
     return settle(pool, &scratch);
@@ -139,14 +143,15 @@ dinn_status pool_write(tensor_pool *pool, tensor to, const dinn_interval *from) 
 dinn_status pool_read(tensor_pool *pool, dinn_interval *to, tensor from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    tensor ends = staging(&scratch, from, FORM_ENDS);
+    tensor ends = staging(&scratch, from, to);
     if (scratch.status == DINN_OK) {
         // A real tensor's `plane` is 0, so it reads as endpoints that are equal.
         tensor_form form = from.form == FORM_BALL ? FORM_BALL : FORM_ENDS;
         backend->ops->convert(backend, with_form(ends, form), with_form(from, form));
         if (form == FORM_BALL)
             RUN_MAP(backend, MAP_COPY, {ends}, {with_form(ends, FORM_BALL)});
-        backend->ops->download(backend, to, ends.buffer, tensor_count(from) * sizeof *to);
+        if (scratch.last)
+            backend->ops->download(backend, to, ends.buffer, tensor_count(from) * sizeof *to);
     }
     return settle(pool, &scratch);
 }

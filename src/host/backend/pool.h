@@ -31,8 +31,8 @@ typedef struct {
 pool_routine pool_record(tensor_pool *pool, routine calls);
 void pool_replay(const tensor_pool *pool, const pool_routine *kept);
 
-// Fills a tensor of any form and precision from endpoints, which it may overwrite. A real tensor
-// takes their midpoints.
+// Fills a tensor of any form and precision from endpoints. A real tensor takes their midpoints, and
+// overwrites them.
 void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends);
 
 // Host arrays are row-major. An interval tensor that is written encloses the host's intervals; a
