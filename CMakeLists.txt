@@ -23,7 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
-                    -fno-semantic-interposition)
+                    -fno-semantic-interposition -ffunction-sections)
 # Bounds depend on these. They come after CFLAGS, and so undo any -ffast-math there.
 add_compile_options(-fno-fast-math -frounding-math -ffp-contract=off -fno-math-errno)
 if(DINN_WERROR)
@@ -69,7 +69,6 @@ if(DINN_BUNDLE)
   list(APPEND HDF5_C_LIBRARIES -l:libaec.a)
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
   # The old kind of search path also serves the libraries' own needs. The tests shed HDF5.
-  add_compile_options(-ffunction-sections)
   add_link_options(-Wl,--disable-new-dtags,--gc-sections)
 endif()
 
