@@ -55,6 +55,7 @@ find_package(PkgConfig REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 find_program(PROTOC_C protoc-c REQUIRED)
 include(cmake/csv.cmake)
@@ -90,7 +91,7 @@ set_target_properties(libdinn PROPERTIES OUTPUT_NAME dinn)
 target_include_directories(libdinn SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${OPENBLAS_INCLUDE_DIRS}
                                                 ${LAPACK_HEADERS})
 target_link_libraries(libdinn PUBLIC dinn_engine ${HDF5_C_LIBRARIES} PkgConfig::YAML
-                                     PkgConfig::JANSSON PkgConfig::PROTOBUF_C ${CSV_LIBRARY}
+                                     PkgConfig::JANSSON PkgConfig::PROTOBUF_C ${CSV_LIBRARY} ZLIB::ZLIB
                                      ${CMAKE_DL_LIBS})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/host/cli/*.c)

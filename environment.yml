@@ -7,6 +7,7 @@ dependencies:
   - ninja
   - pkg-config
   - hdf5
+  - zlib
   - yaml
   - jansson
   - protobuf-c

@@ -328,6 +328,8 @@ typedef struct {
     dinn_product product;
     double seconds; // spent on each kind of step
     unsigned long long seed;
+    const dinn_recipe
+        *recipe; // whose model.input and model.layers come before the dense layers; or NULL
 } dinn_bench_options;
 
 // Median milliseconds per whole training step, with I-Adam for `enclose` and otherwise Adam.
@@ -342,8 +344,8 @@ dinn_status dinn_bench(dinn_bench_result *result, dinn_backend *backend,
 
 // Each is at most as wide as the one before it.
 typedef enum {
-    DINN_METHOD_AUTO,   // affine, or box for a model that was fitted to observed ranges
-    DINN_METHOD_BOX,    // intervals, from layer to layer
+    DINN_METHOD_AUTO, // affine, or box for one fitted to observed ranges or a classifier of images
+    DINN_METHOD_BOX,  // intervals, from layer to layer
     DINN_METHOD_AFFINE, // affine forms, and back-substitution
     DINN_METHOD_TIGHT,  // the same on ever smaller pieces of the inputs, in float64
 } dinn_method;
@@ -390,6 +392,9 @@ typedef struct {
     // At the inputs' midpoints, of a dropout network's samples or of a Gaussian process's next
     // observation. NULL for a plain network.
     const double *mean, *deviation;
+    // Of a classifier, whose targets are its classes and whose `mid` and `bounds` are
+    // probabilities: whether a class cannot be ruled out. Otherwise NULL.
+    const bool *possible;
 } dinn_prediction;
 
 // Keeps every row's results in memory.
@@ -439,6 +444,10 @@ typedef struct {
     double band_coverage, mean_band_width, interval_score;
     // 0 for a plain network. The last two are those of a normal interval at DINN_NORMAL_RATE.
     double mean_mse, mean_sd, normal_coverage, normal_score;
+    // Of a classifier, whose targets are its classes: the rows of that class, the share of them for
+    // which it is the likeliest, and the share for which every other is ruled out.
+    size_t class_rows;
+    double accuracy, certified_accuracy;
 } dinn_score;
 
 // Means over the rows whose enclosure of a target is bounded, or 0 if there are none.

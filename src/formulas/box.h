@@ -28,6 +28,13 @@ FORMULA void set_ball(interval *out, real lower, real upper) {
     }
 DINN_ACTIVATIONS(DEFINE_BOX, )
 
+// With the right constants, it turns a box's ends into its midpoint and radius or back, or does the
+// same for their gradients.
+FORMULA void plain_rotate_map(interval *out, const interval *in, const interval *k) {
+    out[0] = interval_point(k[0].lo * in[0].lo + k[1].lo * in[1].lo);
+    out[1] = interval_point(k[0].lo * in[1].lo - k[1].lo * in[0].lo);
+}
+
 // Maps (a, b, c) to a + b * sign(c).
 FORMULA void plain_add_signed_map(interval *out, const interval *in, const interval *k) {
     real sign =

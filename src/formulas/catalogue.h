@@ -55,6 +55,9 @@
     X(ADD_SIZES, add_sizes_map, 1, 2, 0, RIGOROUS)                                                 \
     X(MEET, meet_map, 1, 3, 0, RIGOROUS)                                                           \
     X(SUBSTITUTE, substitute_map, 2, 4, 0, RIGOROUS)                                               \
+    X(BLEND, blend_map, 1, 3, 0, RIGOROUS)                                                         \
+    X(BLEND_BACKWARD, blend_backward_map, 3, 4, 0, RIGOROUS)                                       \
+    X(SPLIT, split_map, 2, 3, 0, RIGOROUS)                                                         \
     X(SQUARED_ERROR, squared_error_map, 2, 2, 1, RIGOROUS)                                         \
     X(SGD, sgd_rule, 1, 2, K_COUNT, RIGOROUS)                                                      \
     X(MOMENTUM, momentum_rule, 2, 3, K_COUNT, RIGOROUS)                                            \
@@ -64,6 +67,12 @@
     X(PLAIN_MUL, plain_mul_map, 1, 2, 0, PLAIN)                                                    \
     X(PLAIN_ABS, abs_map, 1, 1, 0, PLAIN)                                                          \
     X(PLAIN_ADD_SIGNED, plain_add_signed_map, 1, 3, 0, PLAIN)                                      \
+    X(PLAIN_MAX, max_map, 1, 2, 0, PLAIN)                                                          \
+    X(PLAIN_BLEND, plain_blend_map, 1, 3, 0, PLAIN)                                                \
+    X(PLAIN_BLEND_BACKWARD, blend_backward_map, 3, 4, 0, PLAIN)                                    \
+    X(PLAIN_PICK, plain_pick_map, 1, 4, 0, PLAIN)                                                  \
+    X(PLAIN_SPLIT, plain_split_map, 2, 3, 0, PLAIN)                                                \
+    X(PLAIN_ROTATE, plain_rotate_map, 2, 2, 2, PLAIN)                                              \
     X(PLAIN_PINBALL, plain_pinball_map, 2, 2, 2, PLAIN)                                            \
     X(PLAIN_SQUARED_ERROR, plain_squared_error_map, 2, 2, 1, PLAIN)                                \
     X(PLAIN_SGD, plain_sgd_rule, 1, 2, K_COUNT, PLAIN)                                             \

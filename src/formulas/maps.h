@@ -6,6 +6,7 @@
 #include "formulas/affine.h"
 #include "formulas/box.h"
 #include "formulas/catalogue.h"
+#include "formulas/gates.h"
 #include "formulas/optimizers.h"
 
 #define DEFINE_MAP(name, ...)                                                                      \

@@ -23,6 +23,8 @@ dinn_status dinn_model_rename(dinn_model *model, bool targets, const char *const
     scaling *columns = targets ? &model->output : &model->input;
     json_auto_t *seen = json_object();
     const char **kept;
+    if (targets && model->classifies)
+        return BAD_INPUT("a classifier's targets are its classes");
     if (count != columns->count)
         return BAD_INPUT("the network has %zu %s, and %zu names were given", columns->count,
                          targets ? "outputs" : "inputs", count);
@@ -45,6 +47,9 @@ dinn_status dinn_model_export(const dinn_model *model, const char *path, dinn_fo
     name = name ? name : "model";
     if (model->process)
         return BAD_INPUT("only a network can be exported, and this is a Gaussian process");
+    if (model->stem.count)
+        return BAD_INPUT("only dense networks can be exported, and this has a %s layer",
+                         stem_kind_names[model->stem.layers->kind]);
     if (name[strspn(name, letters)] || !strchr(letters + 11, *name) || !*name)
         return BAD_INPUT("'%s' cannot begin the name of a C function", name);
     TRY(output_open(&o, path, false));

@@ -105,7 +105,7 @@ static dinn_status predict_part(void *out, prediction_part *part, const predicto
 }
 
 static dinn_status bounds_part(void *out, const predictor *p, const span *features, size_t rows) {
-    return enclose_rows((enclosures){out}, p, features, rows);
+    return forecast_bounds((enclosures){out}, NULL, p, features, rows);
 }
 
 static dinn_status mid_part(void *out, const predictor *p, const span *features, size_t rows) {

@@ -35,11 +35,6 @@ void host_download(dinn_backend *backend, void *to, device_buffer *from, size_t 
 
 dinn_status host_finish(dinn_backend *backend) { return DINN_OK; }
 
-static double read_number(const tensor *t, size_t position) {
-    return t->precision == DINN_FLOAT32 ? ((const float *)t->buffer)[position]
-                                        : ((const double *)t->buffer)[position];
-}
-
 // One plane of a row. With `before` and `after` of -1, upward rounding narrows downward.
 typedef struct {
     size_t to, from, to_stride, from_stride;
@@ -96,21 +91,16 @@ void host_convert(dinn_backend *backend, tensor out, tensor in) {
     fp_mode_restore(state);
 }
 
-static double index_at(const tensor *index, size_t i) {
-    return read_number(index, tensor_position(index, 0, 0, i));
-}
-
 // A loop copies a short row faster than a call would.
 static inline void gather_as(size_t size, tensor out, tensor source, tensor index) {
     for (size_t i = 0; i < out.shape[ROW]; i++) {
         static const double zero;
-        double row = index_at(&index, i);
+        size_t row = host_index(&index, i);
         char *to = (char *)out.buffer + tensor_position(&out, 0, i, 0) * size;
         const char *from = (const char *)&zero;
         size_t stride = 0, plane = 0;
-        if (row >= 0) {
-            from = (const char *)source.buffer +
-                   tensor_position(&source, 0, (size_t)(ptrdiff_t)row, 0) * size;
+        if (row != SIZE_MAX) {
+            from = (const char *)source.buffer + tensor_position(&source, 0, row, 0) * size;
             stride = source.stride[COLUMN] * size;
             plane = source.plane * size;
         }
@@ -137,10 +127,10 @@ void host_gather(dinn_backend *backend, tensor out, tensor source, tensor index)
 void host_scatter(dinn_backend *backend, tensor out, tensor source, tensor index) {
     map_id add = out.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD;
     for (size_t i = 0; i < source.shape[ROW]; i++) {
-        double row = index_at(&index, i);
-        if (row < 0)
+        size_t row = host_index(&index, i);
+        if (row == SIZE_MAX)
             continue;
-        tensor sum = tensor_slice(out, ROW, (size_t)row, 1);
+        tensor sum = tensor_slice(out, ROW, row, 1);
         RUN_MAP(backend, add, {sum}, {sum, tensor_slice(source, ROW, i, 1)});
     }
 }

@@ -88,6 +88,14 @@ static inline tensor tensor_matrix(tensor t, size_t first, size_t rows, size_t c
                     {0, columns, 1}, t.precision,      t.form};
 }
 
+// A dense matrix's rows, in so many equal batches.
+static inline tensor tensor_batched(tensor t, size_t batches) {
+    t.shape[BATCH] = batches;
+    t.shape[ROW] /= batches;
+    t.stride[BATCH] = t.shape[ROW] * t.stride[ROW];
+    return t;
+}
+
 // Repeats `t` along its axes of length 1, to the shape of `like`.
 static inline tensor tensor_broadcast(tensor t, tensor like) {
     for (int axis = 0; axis < AXES; axis++) {

@@ -1,5 +1,6 @@
 #include "base/dates.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -62,6 +63,23 @@ bool date_read(date *result, const char *text, date_order order) {
         day = values[order == DATES_DAY_FIRST ? 0 : 1];
     }
     return settle_day(result, year, month, day);
+}
+
+double date_seconds(const char *text) {
+    static const char *const formats[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M",
+                                          "%H.%M.%S"};
+    const char *start = strchr(text, ':') ? strchr(text, ':') : text + strlen(text);
+    while (start > text && strchr("0123456789.", start[-1]))
+        start--;
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        struct tm t = {0};
+        const char *end = strptime(start, formats[i], &t);
+        bool is_dotted = formats[i][2] == '.';
+        if (end && !(is_dotted && *end))
+            return 3600 * t.tm_hour + 60 * t.tm_min + t.tm_sec +
+                   (*end == '.' ? strtod(end, NULL) : 0);
+    }
+    return 0;
 }
 
 // 1 January 1970 was a Thursday. The large multiple of 7 keeps the dividend positive.

@@ -16,6 +16,10 @@ typedef struct {
 // Reads 2004-03-10 in any order, and 10/03/2004 or 10.3.04 in the order given. A time may follow.
 bool date_read(date *result, const char *text, date_order order);
 
+enum { SECONDS_IN_A_DAY = 86400 };
+// Since midnight, of a time such as 18:30, 6:30:15 PM or 18.30.00 that is the text or follows its
+// date; else 0.
+double date_seconds(const char *text);
 // Weeks begin on Mondays.
 long date_week(date d);
 long date_monday(date d);

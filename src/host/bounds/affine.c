@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "model/allowance.h"
+#include "model/stem_pass.h"
 
 enum {
     // Beyond this many multiplications a box, the narrowest inputs go without symbols.
@@ -27,18 +28,30 @@ static int widest_first(const void *a, const void *b) {
     return x->column < y->column ? -1 : 1;
 }
 
-static size_t work_per_symbol(const dinn_model *model) {
-    return model->weight_count - (model->input.count - 1) * model->layers[0].outputs;
+// An element-wise operation counts as several multiplications.
+static size_t work_of_a_pass(const network *net) {
+    const dinn_model *model = net->model;
+    return !net->stem
+               ? model->weight_count
+               : model->weight_count + (size_t)stem_work(&model->stem) + 4 * net->stem->c.units;
+}
+
+static size_t work_per_symbol(const network *net) {
+    return work_of_a_pass(net) -
+           (net->stem ? 0 : (net->model->input.count - 1) * net->model->layers[0].outputs);
 }
 
 size_t affine_work(const affine *f) {
-    return f->symbols * work_per_symbol(f->net->model) + 3 * f->net->model->weight_count;
+    return f->symbols * work_per_symbol(f->net) + 3 * work_of_a_pass(f->net);
 }
 
+// A stem treats its inputs much alike, with symbols or without.
 dinn_status affine_influence(double **influence, const affine *f) {
     const dinn_model *model = f->net->model;
     TAKE(&f->pool->host, *influence, model->input.count);
-    for (const size_t *i = f->columns; i < f->columns + f->symbols; i++) {
+    for (size_t i = 0; f->net->stem && i < model->input.count; i++)
+        (*influence)[i] = 1;
+    for (const size_t *i = f->columns; !f->net->stem && i < f->columns + f->symbols; i++) {
         for (size_t unit = 0; unit < model->layers[0].outputs; unit++)
             (*influence)[*i] += fabs(model->parameters[unit * model->input.count + *i]);
     }
@@ -58,7 +71,10 @@ static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
             c->radius += radius;
     }
     qsort(all, inputs, sizeof *all, widest_first);
-    size_t most = size_min(inputs, size_max(MOST_WORK / work_per_symbol(f->net->model), 1));
+    size_t most = size_min(inputs, size_max(MOST_WORK / work_per_symbol(f->net), 1));
+    // Symbols for a small part of an image would cost much, and narrow little.
+    if (f->net->stem && 2 * most < inputs && all[2 * most].radius > 0)
+        most = 0;
     for (f->symbols = 0; f->symbols < most && all[f->symbols].radius > 0; f->symbols++)
         f->columns[f->symbols] = all[f->symbols].column;
     return DINN_OK;
@@ -96,13 +112,14 @@ static dinn_status allocate(affine *f) {
     f->total = matrix(f, FORM_ENDS, rows, 1);
     f->sum = matrix(f, FORM_ENDS, rows, 1);
     f->first_weights = matrix(f, FORM_ENDS, f->symbols, model->layers[0].outputs);
-    return f->pool->status;
+    return f->net->stem ? stem_forms_open(&f->stem, f->pool, f->net, rows, f->symbols)
+                        : f->pool->status;
 }
 
 static void copy_first_weights(const affine *f) {
     const network *net = f->net;
     tensor by_input = tensor_transposed(layer_weights(net, net->parameters, 0));
-    for (size_t s = 0; s < f->symbols; s++)
+    for (size_t s = 0; !net->stem && s < f->symbols; s++)
         RUN_MAP(net->backend, MAP_COPY, {tensor_slice(f->first_weights, ROW, s, 1)},
                 {tensor_slice(by_input, ROW, f->columns[s], 1)});
 }
@@ -115,6 +132,13 @@ dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const 
     f->most_symbols = f->symbols;
     size_t per_row = (f->symbols + 1) * model_widest_layer(net->model);
     f->capacity = size_min(most_rows, size_max(PASS_COEFFICIENTS / per_row, LEAST_ROWS));
+    if (net->stem) {
+        const circuit *c = &net->stem->c;
+        double copies =
+            (double)f->symbols + (double)c->units / (double)(c->slots + c->most_gathered);
+        f->capacity = size_max(stem_rows(net, f->capacity, copies / 2),
+                               size_min(most_rows, 2)); // `tight` takes both ends at once
+    }
     TRY(allocate(f));
     TRY(layer_constants(&f->constants, pool, net, allowance));
     copy_first_weights(f);
@@ -191,8 +215,11 @@ static void propagate_form(const affine *f, size_t i, tensor centre, tensor z) {
     const network *net = f->net;
     const layer *l = &net->model->layers[i];
     tensor coefficients = coefficients_of(f, i), spread = part(f, f->spread, l->outputs);
-    dense_forward(net, i, centre, part(f, f->centres[(i + 1) % 2], l->inputs));
-    if (i == 0) {
+    bool from_stem = i == 0 && net->stem;
+    dense_forward(net, i, centre,
+                  from_stem ? stem_forms_output(&f->stem, f->stem.centres)
+                            : part(f, f->centres[(i + 1) % 2], l->inputs));
+    if (i == 0 && !from_stem) {
         tensor radii = f->radii, weights = f->first_weights;
         radii.stride[BATCH] = f->rows;
         radii.stride[ROW] = 1;
@@ -203,7 +230,9 @@ static void propagate_form(const affine *f, size_t i, tensor centre, tensor z) {
         RUN_MAP(net->backend, MAP_MUL, {coefficients}, {radii, weights});
         return; // the first layer's box is exact
     }
-    RUN_PRODUCT(net->backend, stacked(coefficients), stacked(coefficients_of(f, i - 1)),
+    RUN_PRODUCT(net->backend, stacked(coefficients),
+                from_stem ? stem_forms_output(&f->stem, f->stem.coefficients)
+                          : stacked(coefficients_of(f, i - 1)),
                 tensor_transposed(layer_weights(net, net->parameters, i)), .kind = net->product);
     net->backend->ops->reduce(net->backend, spread, coefficients, BATCH, MAP_ADD_SIZES);
     RUN_MAP(net->backend, MAP_MEET, {z}, {centre, spread, z});
@@ -215,6 +244,11 @@ dinn_status affine_forward(affine *f, const span *boxes, size_t rows) {
     f->rows = rows;
     TRY(load_inputs(f, boxes));
     tensor a = part(f, f->input.a, model->input.count);
+    if (net->stem) {
+        stem_forms_forward(&f->stem, a, part(f, f->centres[1], model->input.count),
+                           tensor_matrix(f->radii, 0, f->symbols, rows), f->columns, f->symbols);
+        a = stem_forms_output(&f->stem, f->stem.boxes);
+    }
     for (size_t i = 0; i < model->layer_count; i++) {
         size_t units = model->layers[i].outputs;
         activation_info info = activations[model->layers[i].activation];
@@ -273,8 +307,16 @@ dinn_status affine_backward(linear_bounds out, affine *f, const objective *objec
         tensor weight = substitute(f, &f->layers[i], l->outputs);
         RUN_PRODUCT(net->backend, total, weight,
                     tensor_transposed(layer_biases(net, net->parameters, i)), total, net->product);
-        RUN_PRODUCT(net->backend, part(f, f->z, l->inputs), weight,
-                    layer_weights(net, net->parameters, i), .kind = net->product);
+        RUN_PRODUCT(net->backend,
+                    i == 0 && net->stem ? stem_forms_output(&f->stem, f->stem.weights)
+                                        : part(f, f->z, l->inputs),
+                    weight, layer_weights(net, net->parameters, i), .kind = net->product);
+    }
+    if (net->stem) {
+        stem_forms_backward(&f->stem, total);
+        net->backend->ops->convert(
+            net->backend, part(f, f->z, inputs),
+            tensor_transposed(space_at(f->stem.weights, net->stem->c.input)));
     }
     tensor slopes = substitute(f, &f->input, inputs), terms = part(f, f->spread, inputs);
     pool_read(f->pool, out.constant, total);

@@ -4,8 +4,7 @@
 #ifndef DINN_BOUNDS_AFFINE_H
 #define DINN_BOUNDS_AFFINE_H
 
-#include "interval/span.h"
-#include "model/network.h"
+#include "bounds/stem_forms.h"
 
 // Over its box, an objective lies in `constant` + the sum of slopes[i] * x[i], and in `range`. The
 // arrays have an element for each box, and `slopes` one for each of its inputs.
@@ -34,6 +33,7 @@ typedef struct {
     size_t most_symbols;      // that it has room for
     tensor constants;
     tensor first_weights; // a row for each symbol
+    stem_forms stem;      // if the network has one
     relaxation input, *layers;
     tensor centres[2], coefficients[2], radii, z, spread, total, sum;
     span *staged, *outputs; // on the host; `outputs` is the last forward pass's

@@ -1,11 +1,13 @@
 #include "bounds/attain.h"
 
 #include "base/util.h"
+#include "model/stem_pass.h"
 
 dinn_status attain_open(attainer *a, const affine *guide, const network *net, bool has_radii) {
     tensor_pool *pool = guide->pool;
     const dinn_model *model = net->model;
-    size_t widest = size_max(model_widest_layer(model), model->input.count);
+    size_t widest =
+        size_max(size_max(model_widest_layer(model), model->input.count), model->layers->inputs);
     tensor balls = pool_matrix(pool, DINN_FLOAT64, FORM_BALL, 1, model->parameter_count);
     *a = (attainer){guide, *net, *net};
     a->midpoints.parameters = tensor_plane(balls, 0);
@@ -15,11 +17,13 @@ dinn_status attain_open(attainer *a, const affine *guide, const network *net, bo
         *matrices[i] = pool_matrix(pool, DINN_FLOAT64, FORM_REAL, guide->capacity, widest);
     TAKE(&pool->host, a->outputs, guide->capacity * model->output.count);
     TRY(pool->status);
+    TRY(stem_tape_open(&a->stem, pool, &a->midpoints, guide->capacity, FOR_INFERENCE));
     RUN_MAP(net->backend, MAP_COPY, {balls}, {net->parameters});
     return DINN_OK;
 }
 
-// A unit's weights all push it one way if each takes the sign of its input: by radii * |a|.
+// A unit's weights all push it one way if each takes the sign of its input: by radii * |a|. A
+// stem's stay at their midpoints.
 dinn_status attain_run(double *values, const attainer *a, const span *points,
                        const objective *objectives) {
     const dinn_model *model = a->midpoints.model;
@@ -27,6 +31,7 @@ dinn_status attain_run(double *values, const attainer *a, const span *points,
     size_t rows = a->guide->rows;
     tensor x = tensor_matrix(a->units[1], 0, rows, model->input.count);
     TRY(pool_write(a->guide->pool, x, points));
+    x = stem_forward(&a->midpoints, a->stem, x);
     for (size_t i = 0; i < model->layer_count; i++) {
         const layer *l = &model->layers[i];
         tensor z = tensor_matrix(a->units[i % 2], 0, rows, l->outputs);

@@ -10,6 +10,7 @@ typedef struct {
     network midpoints, radii; // `radii` has no parameters if all are 0
     tensor units[2], sizes, reach;
     span *outputs;
+    struct stem_tape *stem;
 } attainer;
 
 // `net` holds the weights, which need not be the guide's own. Both are in float64.

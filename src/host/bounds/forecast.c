@@ -1,6 +1,9 @@
 #include "bounds/forecast.h"
 
+#include <string.h>
+
 #include "bounds/band.h"
+#include "bounds/classes.h"
 
 static dinn_status take_unknown(double **values, arena *memory, size_t numbers) {
     *values = NULL;
@@ -35,6 +38,8 @@ dinn_status forecast_take(forecast *f, arena *memory, const predictor *p, size_t
         TRY(take_unknown(&ends, memory, 2 * count * pairs[i].wanted));
         *pairs[i].values = (span *)ends;
     }
+    if (p->model->classifies)
+        TAKE(memory, f->possible, count);
     return DINN_OK;
 }
 
@@ -59,15 +64,46 @@ static void share_out(double *effects, size_t inputs, double width, double of_pa
 dinn_status forecast_middles(double *mid, const predictor *p, const span *features, size_t rows) {
     size_t inputs = p->model->input.count, targets = p->model->output.count;
     TRY(midpoint_outputs(mid, p, features, rows));
+    for (size_t row = 0; p->model->classifies && row < rows; row++)
+        softmax(mid + row * targets, targets);
     for (size_t at = 0; at < rows * targets; at++)
         mid[at] = are_bounded(features + at / targets * inputs, inputs) ? mid[at] : NAN;
+    return DINN_OK;
+}
+
+dinn_status forecast_bounds(enclosures out, bool *possible, const predictor *p,
+                            const span *features, size_t rows) {
+    return p->model->classifies ? enclose_classes(out.bounds, possible, p, features, rows)
+                                : enclose_rows(out, p, features, rows);
+}
+
+// The widths that are left at the midpoints, in real arithmetic.
+static dinn_status parameter_widths(double *out, const predictor *p, const span *features,
+                                    size_t rows) {
+    size_t values = rows * p->model->output.count;
+    memset(out, 0, values * sizeof *out);
+    if (!model_has_radii(p->model))
+        return DINN_OK;
+    SCRATCH(memory);
+    predictor exact = {p->backend, p->model, {DINN_FLOAT64, p->options.product, true}};
+    exact.options.method =
+        chosen_method(p) == DINN_METHOD_BOX ? DINN_METHOD_BOX : DINN_METHOD_AFFINE;
+    span *points, *bounds;
+    TAKE(&memory, points, rows * p->model->input.count);
+    TAKE(&memory, bounds, values);
+    for (size_t at = 0; at < rows * p->model->input.count; at++)
+        points[at] = span_point(span_middle(features[at]));
+    TRY(forecast_bounds((enclosures){bounds}, NULL, &exact, points, rows));
+    for (size_t at = 0; at < values; at++)
+        out[at] = span_width(bounds[at]);
     return DINN_OK;
 }
 
 dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows) {
     size_t inputs = p->model->input.count, targets = p->model->output.count;
     TRY(forecast_middles(f.mid, p, features, rows));
-    TRY(enclose_rows((enclosures){f.bounds, f.attained, f.shares}, p, features, rows));
+    TRY(forecast_bounds((enclosures){f.bounds, f.attained, f.shares}, f.possible, p, features,
+                        rows));
     TRY(parameter_widths(f.parameter_width, p, features, rows));
     if (f.mean)
         TRY(output_moments(f.mean, f.deviation, p, features, rows));
@@ -85,8 +121,27 @@ dinn_status forecast_fill(forecast f, const predictor *p, const span *features, 
     return f.band ? band_predict(f.band, p, features, f.mid, rows) : DINN_OK;
 }
 
+size_t likeliest_class(const double *mid, size_t classes) {
+    size_t best = 0;
+    for (size_t c = 1; c < classes; c++)
+        best = mid[c] > mid[best] ? c : best;
+    return isnan(mid[best]) ? classes : best;
+}
+
 scored forecast_scored(forecast f, const dinn_model *model, size_t at) {
-    return (scored){
-        f.mid[at],        f.bounds[at], f.parameter_width[at],   f.band ? f.band[at] : (span){0},
-        model->band.rate, f.mean,       f.mean ? f.mean[at] : 0, f.mean ? f.deviation[at] : 0};
+    size_t classes = model->output.count, first = at - at % classes, left = 0;
+    for (size_t c = 0; f.possible && c < classes; c++)
+        left += f.possible[first + c];
+    return (scored){f.mid[at],
+                    f.bounds[at],
+                    f.parameter_width[at],
+                    f.band ? f.band[at] : (span){0},
+                    model->band.rate,
+                    f.mean,
+                    f.mean ? f.mean[at] : 0,
+                    f.mean ? f.deviation[at] : 0,
+                    .is_class = f.possible,
+                    .is_likeliest =
+                        f.possible && first + likeliest_class(f.mid + first, classes) == at,
+                    .is_certain = left == 1 && f.possible[at]};
 }

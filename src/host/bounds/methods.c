@@ -73,7 +73,10 @@ dinn_method chosen_method(const predictor *p) {
         return DINN_METHOD_AFFINE;
     if (p->options.method != DINN_METHOD_AUTO)
         return p->options.method;
-    return p->model->fits_ranges ? DINN_METHOD_BOX : DINN_METHOD_AFFINE;
+    return p->model->fits_ranges ||
+                   (p->model->classifies && p->model->stem.count && p->model->stem.input.height > 1)
+               ? DINN_METHOD_BOX
+               : DINN_METHOD_AFFINE;
 }
 
 static dinn_status run_layers(span *out, const predictor *p, const span *features, size_t rows,
@@ -250,25 +253,6 @@ dinn_status enclose_rows(enclosures out, const predictor *p, const span *feature
         TRY(run_linear(method == DINN_METHOD_BOX ? NULL : out.bounds, out.effects, p, features,
                        rows));
     return method == DINN_METHOD_TIGHT ? run_tight(out, p, features, rows) : DINN_OK;
-}
-
-dinn_status parameter_widths(double *out, const predictor *p, const span *features, size_t rows) {
-    WORK(w, p, features, rows);
-    memset(out, 0, w.values * sizeof *out);
-    if (!model_has_radii(p->model))
-        return DINN_OK;
-    predictor exact = {p->backend, p->model, {DINN_FLOAT64, p->options.product, true}};
-    exact.options.method =
-        chosen_method(p) == DINN_METHOD_BOX ? DINN_METHOD_BOX : DINN_METHOD_AFFINE;
-    span *points, *bounds;
-    TAKE(&w.pool.host, points, rows * p->model->input.count);
-    TAKE(&w.pool.host, bounds, w.values);
-    for (size_t at = 0; at < rows * p->model->input.count; at++)
-        points[at] = span_point(span_middle(features[at]));
-    TRY(enclose_rows((enclosures){bounds}, &exact, points, rows));
-    for (size_t at = 0; at < w.values; at++)
-        out[at] = span_width(bounds[at]);
-    return DINN_OK;
 }
 
 static dinn_status mean_width(double *mean, tensor_pool *pool, tensor t, size_t rows) {

@@ -33,9 +33,6 @@ dinn_status midpoint_outputs(double *out, const predictor *p, const span *featur
 // process can leave the second out.
 dinn_status output_moments(double *means, double *deviations, const predictor *p,
                            const span *features, size_t rows);
-// The widths that are left at the midpoints, in real arithmetic: those of the parameters.
-dinn_status parameter_widths(double *out, const predictor *p, const span *features, size_t rows);
-
 // The mean width of a network's inputs and then of each layer's outputs, in its own units and real
 // arithmetic, by `box` and by `affine`. It takes as many of the rows as make one pass.
 dinn_status layer_widths(double *by_box, double *by_affine, const predictor *p,

@@ -61,6 +61,7 @@ static dinn_status forecast_complete_rows(forecast all, prediction_job *job) {
         copy_row(all.deviation, rows[i], some.deviation, i, number);
         copy_row(all.shares, rows[i], some.shares, i, number * data->features.count);
         copy_row(all.bounds, rows[i], some.bounds, i, 2 * number);
+        copy_row(all.possible, rows[i], some.possible, i, job->p.model->output.count);
         copy_row(all.band, rows[i], some.band, i, 2 * number);
         copy_row(all.attained, rows[i], some.attained, i, 2 * number);
     }
@@ -149,7 +150,8 @@ static dinn_status fill(dinn_prediction *shown, prediction_job *job) {
                                .limit_count = count,
                                .verdicts = verdicts,
                                .mean = f.mean,
-                               .deviation = f.deviation};
+                               .deviation = f.deviation,
+                               .possible = f.possible};
     TRY(copy_names(&shown->names, memory, model->output.names, targets));
     TRY(copy_names(&shown->feature_names, memory, model->input.names, model->input.count));
     return copy_names(&shown->limits, memory, options->limits, count);
@@ -166,7 +168,7 @@ dinn_status predict_page(dinn_prediction *prediction, arena *memory, const predi
 forecast prediction_forecast(const dinn_prediction *p) {
     return (forecast){(double *)p->mid,  (double *)p->parameter_width, (double *)p->shares,
                       (double *)p->mean, (double *)p->deviation,       (span *)p->bounds,
-                      (span *)p->band,   (span *)p->attained};
+                      (span *)p->band,   (span *)p->attained,          (bool *)p->possible};
 }
 
 dinn_status prediction_check_options(const dinn_predict_options *options) {
@@ -187,6 +189,8 @@ dinn_status prediction_check(const predictor *p, const dinn_data *data) {
     bool same = data->features.count == model->input.count;
     for (size_t c = 0; same && c < model->input.count; c++)
         same = strcmp(data->features.names[c], model->input.names[c]) == 0;
+    if (model->classifies && (p->options.attained || p->options.explain))
+        return BAD_INPUT("a classifier has no attained ranges and no shares of its widths");
     return same ? prediction_check_options(&p->options)
                 : BAD_INPUT("%s: its features are not the model's", data->path);
 }

@@ -17,16 +17,25 @@ static void write_quoted(FILE *file, const char *text) {
     }
 }
 
-// A cell of three parts, quoted only if it must be. An apostrophe keeps a spreadsheet from running
-// a name as a formula.
-static void write_text(FILE *file, const char *text, const char *joint, const char *more) {
-    const char *special = ",;\"\t\r\n",
-               *quote = strpbrk(text, special) || strpbrk(more, special) ? "\"" : "";
-    fprintf(file, ",%s%s", quote, *text && strchr("=+-@\t\r", *text) ? "'" : "");
-    write_quoted(file, text);
-    fputs(joint, file);
-    write_quoted(file, more);
+// A cell of some parts, quoted only if it must be. An apostrophe keeps a spreadsheet from running a
+// name as a formula; a number such as the label -1 is none.
+static void write_cell(FILE *file, const char *const *parts, size_t count, const char *joint) {
+    const char *quote = "";
+    span ignored;
+    for (size_t i = 0; i < count; i++)
+        quote = strpbrk(parts[i], ",;\"\t\r\n") ? "\"" : quote;
+    bool runs =
+        **parts && strchr("=+-@\t\r", **parts) && !(count == 1 && decimal_read(&ignored, *parts));
+    fprintf(file, ",%s%s", quote, runs ? "'" : "");
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? joint : "", file);
+        write_quoted(file, parts[i]);
+    }
     fputs(quote, file);
+}
+
+static void write_text(FILE *file, const char *text, const char *joint, const char *more) {
+    write_cell(file, (const char *[]){text, more}, 2, joint);
 }
 
 static void write_number(FILE *file, double value, int digits, int rounding) {
@@ -43,6 +52,8 @@ static void write_header(FILE *file, const dinn_prediction *p) {
         const void *values;
     } pairs[] = {{"_", p->bounds}, {"_band_", p->band}, {"_attained_", p->attained}};
     fputs("row", file);
+    if (p->possible)
+        fputs(",class,possible", file);
     for (size_t t = 0; t < p->targets; t++) {
         write_text(file, p->names[t], "_", "mid");
         for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
@@ -86,6 +97,21 @@ static void write_target(FILE *file, const dinn_prediction *p, size_t at, int di
                  SHARE_DIGITS, FE_TONEAREST);
 }
 
+// The likeliest class, and with a | between them those that cannot be ruled out.
+static void write_classes(FILE *file, const dinn_prediction *p, size_t row) {
+    size_t likeliest = likeliest_class(p->mid + row * p->targets, p->targets);
+    const char *labels[MOST_CLASSES + 1];
+    size_t count = 0;
+    labels[0] = likeliest < p->targets ? class_label(p->names, p->targets, likeliest) : "";
+    write_cell(file, labels, 1, "");
+    labels[0] = "";
+    for (size_t c = 0; c < p->targets; c++) {
+        if (p->possible[row * p->targets + c])
+            labels[count++] = class_label(p->names, p->targets, c);
+    }
+    write_cell(file, labels, count, "|");
+}
+
 void prediction_write(FILE *file, const dinn_prediction *p, size_t first,
                       dinn_precision precision) {
     // Enough to tell neighbours apart.
@@ -94,6 +120,8 @@ void prediction_write(FILE *file, const dinn_prediction *p, size_t first,
         write_header(file, p);
     for (size_t row = 0; row < p->rows && !ferror(file); row++) {
         fprintf(file, "%zu", first + row + 1);
+        if (p->possible)
+            write_classes(file, p, row);
         for (size_t t = 0; t < p->targets; t++)
             write_target(file, p, row * p->targets + t, digits);
         for (size_t i = 0; i < p->limit_count; i++)

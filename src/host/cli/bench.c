@@ -35,6 +35,10 @@ dinn_status run_bench(invocation *call) {
         if (end == seconds || *end || !(options.seconds >= 0 && options.seconds <= 3600))
             return misuse(call, "--seconds takes a number from 0 to 3600, not '%s'", seconds);
     }
+    TRY(option_texts(call, OPTION_SET));
+    TRY(dinn_recipe_read(&call->recipe, NULL, call->texts[OPTION_SET],
+                         json_array_size(call->lists[OPTION_SET])));
+    options.recipe = call->recipe;
     TRY(open_backend(call, false));
     dinn_bench_result result;
     TRY(dinn_bench(&result, call->backend, &options));

@@ -45,7 +45,7 @@ static void print_line(const char *label, const dinn_score *scores, size_t field
 // Five digits round a number by at most 5e-5 of itself, so these factors keep the text a bound.
 static void print_target(const invocation *call, size_t target) {
     dinn_score scores[SUBSET_COUNT];
-    printf("%-24s", call->totals->names[target]);
+    printf("%-24s", target < call->totals->targets ? call->totals->names[target] : "all classes");
     for (size_t subset = 0; subset < SUBSET_COUNT; subset++) {
         scores[subset] = call->totals->scores[subsets[subset].rows][target];
         if (scores[subset].rows)
@@ -57,6 +57,12 @@ static void print_target(const invocation *call, size_t target) {
             printf(" %12zu", scores[subset].rows);
     }
     putchar('\n');
+    if (target == call->totals->targets) {
+        SHARE("accuracy", accuracy);
+        SHARE("certified accuracy", certified_accuracy);
+        LINE("mean width", mean_width, 1);
+        return;
+    }
     LINE("midpoint MSE", midpoint_mse, 1);
     LINE("interval MSE, from", interval_mse.lower, 1 - 6e-5);
     LINE("interval MSE, to", interval_mse.upper, 1 + 6e-5);
@@ -85,7 +91,11 @@ dinn_status run_evaluate(invocation *call) {
     TRY(make_prediction(&basis, call, true));
     if (call->options[OPTION_JSON])
         return print_as_json(call, basis);
-    for (size_t t = 0; t < call->totals->targets; t++)
-        print_target(call, t);
+    size_t targets = call->totals->targets;
+    if (call->totals->scores[DINN_ROWS_ALL][targets].class_rows)
+        print_target(call, targets);
+    else
+        for (size_t t = 0; t < targets; t++)
+            print_target(call, t);
     return DINN_OK;
 }

@@ -51,7 +51,8 @@ static const command commands[] = {
     {"validate", "[--backend NAME]", "Check backends against the reference", 0, 0,
      BACKEND | WITH(QUICK) | WITH(JSON), run_validate},
     {"bench", "[--layers 7,500,500,500,1] [--batch 256]", "Time training steps", 0, 0,
-     COMPUTING | WITH(LAYERS) | WITH(BATCH) | WITH(SECONDS) | WITH(QUIET) | WITH(JSON), run_bench},
+     COMPUTING | WITH(SET) | WITH(LAYERS) | WITH(BATCH) | WITH(SECONDS) | WITH(QUIET) | WITH(JSON),
+     run_bench},
     {0},
 };
 

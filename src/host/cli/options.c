@@ -11,7 +11,8 @@
 enum { FIRST_OPTION_CODE = 256 };
 
 const option_info option_table[OPTION_COUNT] = {
-    [OPTION_DATA] = {"data", "FILE", "a text table or HDF5 data set, in place of data.file"},
+    [OPTION_DATA] = {"data", "FILE",
+                     "a text table, HDF5 data set or images, in place of data.file"},
     [OPTION_FEATURE] = {"feature", "COLUMN", "the column of an input; repeat it for each, in order",
                         true},
     [OPTION_TARGET] = {"target", "COLUMN", "the column to predict; repeat it for several", true},
@@ -19,7 +20,8 @@ const option_info option_table[OPTION_COUNT] = {
                           "a half-width, such as 1% or 0.5, for every feature or for one column",
                           true},
     [OPTION_IGNORE] = {"ignore", "COLUMN", "a column that is no feature", true},
-    [OPTION_CATEGORICAL] = {"categorical", "COLUMN", "a feature whose values are labels", true},
+    [OPTION_CATEGORICAL] = {"categorical", "COLUMN", "a feature or target whose values are labels",
+                            true},
     [OPTION_GROUP] = {"group", "COLUMN",
                       "labels of rows that belong together, such as a batch or a site"},
     [OPTION_SET] = {"set", "KEY=VALUE", "change the recipe, such as stages.1.optimizer=sgd", true},

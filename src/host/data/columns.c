@@ -140,6 +140,11 @@ static bool gives_a_radius(const data_settings *settings, const char *name) {
     return false;
 }
 
+// A window's features may include the past of its targets.
+static bool sees_past_targets(const data_settings *settings) {
+    return settings->window.length && settings->window.horizon;
+}
+
 // Every named column that has no other use, and holds numbers or labels.
 static dinn_status default_features(name_list *features, const planner *p) {
     const data_settings *settings = p->request->settings;
@@ -156,7 +161,9 @@ static dinn_status default_features(name_list *features, const planner *p) {
         bool labels = name_list_has(settings->categorical, h.quantity);
         if (!*h.name || c == plan->date || (c == plan->group && !labels) ||
             name_list_has(settings->ignore, h.quantity) || gives_a_radius(settings, h.name) ||
-            name_list_has(p->request->targets, h.quantity) || name_list_has(*features, h.quantity))
+            c == plan->time ||
+            (name_list_has(p->request->targets, h.quantity) && !sees_past_targets(settings)) ||
+            name_list_has(*features, h.quantity))
             continue;
         if (!labels && !h.end)
             plan->kinds[c] = kind_of(&p->found->columns[c]);
@@ -176,7 +183,7 @@ static dinn_status expand_categories(name_list *features, const planner *p) {
     for (size_t i = 0; i < settings->categorical.count; i++) {
         recipe_name name = settings->categorical.items[i];
         TRY(require(&column, p, name));
-        if (!name_list_has(given, name.text))
+        if (!name_list_has(given, name.text) && !name_list_has(p->request->targets, name.text))
             return BAD_INPUT("%s: '%s' is not a feature of %s", name.place, name.text, p->t->path);
     }
     for (size_t c = 0; c < p->t->columns; c++)
@@ -195,10 +202,37 @@ static dinn_status expand_categories(name_list *features, const planner *p) {
     return DINN_OK;
 }
 
+// Puts its classes in the place of a target that holds labels.
+static dinn_status expand_classes(name_list *targets, const planner *p) {
+    name_list given = *targets;
+    for (const recipe_name *name = given.items; name < given.items + given.count; name++) {
+        size_t column;
+        TRY(find(&column, p, name->text, NO_END));
+        if (column == NO_COLUMN || !holds_classes(&p->found->columns[column]))
+            continue;
+        if (given.count > 1)
+            return BAD_INPUT("%s: '%s' holds classes, so it must be the only target", name->place,
+                             name->text);
+        *targets = (name_list){0};
+        TAKE(p->memory, targets->items, MOST_CATEGORIES);
+        TRY(categories_list(targets, p->memory, &p->found->columns[column].labels, p->t, name->text,
+                            p->request->settings));
+        if (targets->count > MOST_CLASSES || (targets->count < 2 && p->found->is_complete))
+            return BAD_INPUT("%s: the target '%s' holds labels, such as in '%.80s', and has %zu of "
+                             "them; a classifier takes from 2 to %d",
+                             p->t->path, name->text, targets->items->text, targets->count,
+                             MOST_CLASSES);
+    }
+    return DINN_OK;
+}
+
 static dinn_status add_source(const planner *p, size_t index, recipe_name name) {
     column_plan *plan = p->plan;
     TRY(locate(&plan->sources[index], p, name));
-    for (size_t i = 0; i < index; i++) {
+    for (size_t i = index >= plan->features && sees_past_targets(p->request->settings)
+                        ? plan->features
+                        : 0;
+         i < index; i++) {
         if (strcmp(plan->sources[i].name, name.text) == 0)
             return BAD_INPUT("%s: '%s' is already a feature or target", name.place, name.text);
     }
@@ -253,9 +287,13 @@ static dinn_status plan_rules(const planner *p, name_list features) {
 static dinn_status plan_date_and_group(const planner *p) {
     const data_request *request = p->request;
     const data_settings *settings = request->settings;
-    if (settings->group.text && request->for_training)
+    bool needed =
+        request->for_training || settings->window.length; // to tell where a window may not run
+    if (settings->window.time.text)
+        TRY(require(&p->plan->time, p, settings->window.time));
+    if (settings->group.text && needed)
         TRY(require(&p->plan->group, p, settings->group));
-    if (settings->date.text && request->for_training)
+    if (settings->date.text && needed)
         return require(&p->plan->date, p, settings->date);
     return settings->date.text && p->found->date != NO_COLUMN
                ? find(&p->plan->date, p, settings->date.text, NO_END)
@@ -270,10 +308,8 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found) 
     if (request->with_targets && targets.count == 0)
         return BAD_INPUT("%s: no target; name its column with --target or in data.targets",
                          t->path);
-    *plan = (column_plan){.targets = request->with_targets ? targets.count : 0,
-                          .date = NO_COLUMN,
-                          .group = NO_COLUMN,
-                          .headings = found->headings};
+    *plan = (column_plan){
+        .time = NO_COLUMN, .date = NO_COLUMN, .group = NO_COLUMN, .headings = found->headings};
     TAKE(memory, plan->kinds, t->columns);
     TRY(plan_date_and_group(&p));
     TRY(check_one_value(&p, plan->date, "a date"));
@@ -286,8 +322,11 @@ dinn_status columns_plan(column_plan *plan, arena *memory, const survey *found) 
     }
     if (features.count == 0)
         TRY(default_features(&features, &p));
-    if (request->for_training)
+    if (request->for_training) {
         TRY(expand_categories(&features, &p));
+        TRY(expand_classes(&targets, &p));
+    }
+    plan->targets = request->with_targets ? targets.count : 0;
     plan->features = features.count;
     TAKE(memory, plan->sources, plan->features + plan->targets);
     for (size_t i = 0; i < plan->features + plan->targets; i++)

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     size_t features, targets;
     column_source *sources; // the features, then the targets
-    size_t date, group;
+    size_t date, group, time;
     rule_columns *rules;
     heading *headings;  // by column, as is the next
     column_kind *kinds; // where the features were left to the table; else HOLDS_NUMBERS

@@ -87,7 +87,11 @@ dinn_status data_split(row_marks *held_out, arena *memory, const dinn_data *data
                          "data.date",
                          data->path);
     TAKE(memory, *held_out, marks_words(data->rows.count));
-    if (split.by == SPLIT_NONE)
+    for (size_t row = data->rows.count;
+         split.by == SPLIT_LAST && row-- > 0 &&
+         row_set_locate(data->rows, row) >= split_boundary(split, data->store.rows);)
+        marks_set(*held_out, row);
+    if (split.by == SPLIT_NONE || split.by == SPLIT_LAST)
         return DINN_OK;
     SCRATCH(scratch);
     splitter s = {split, random_bits(seed, RANDOM_SPLIT), *held_out};

@@ -15,8 +15,11 @@ struct dinn_data {
     arena memory;
     const char *path, *summary;
     column_set features, targets;
-    row_store store;       // all of the file's data rows
-    row_set rows;          // with targets, the complete ones; otherwise all
+    row_store store; // all of the file's data rows
+    row_set rows;    // with targets, the complete ones; otherwise all
+    grid shape;      // of the features, if they are an image or a window; else zeroed
+    bool has_windows;
+    bool has_classes;      // the targets are one column's labels, each 1 or 0
     bool paired_targets;   // every target came as two columns, so no rule applied to it
     date_order date_order; // as the file's dates were read
     bool knows_monday;     // a data set has weeks, but no dates
@@ -34,6 +37,12 @@ typedef struct {
     bool for_training;        // the recipe's date column must exist
     const dinn_table *arrays; // in place of a file; or NULL
 } data_request;
+
+// The first of a store's rows that a split by last holds out.
+static inline size_t split_boundary(split_settings split, size_t rows) {
+    size_t held = split.rows ? split.rows : rows / split.every;
+    return held < rows ? rows - held : 0;
+}
 
 // Features count first, then targets. Past the last if none is missing.
 size_t data_first_missing(const dinn_data *data, examples page, size_t row);

@@ -49,13 +49,12 @@ static void apply_limits(span *value, source_state *state, size_t index, double 
 }
 
 // A column's categories stand side by side. A row that is in none of them cannot be used.
-static void mark_unknown_categories(span *row, const column_plan *plan) {
-    for (size_t first = 0, end; first < plan->features; first = end) {
+static void mark_unknown_categories(span *row, const column_source *sources, size_t count) {
+    for (size_t first = 0, end; first < count; first = end) {
         double found = 0;
-        for (end = first;
-             end < plan->features && plan->sources[end].lower == plan->sources[first].lower; end++)
+        for (end = first; end < count && sources[end].lower == sources[first].lower; end++)
             found += row[end].lower;
-        if (plan->sources[first].label && found == 0)
+        if (sources[first].label && found == 0)
             row[first] = MISSING_SPAN;
     }
 }
@@ -93,6 +92,11 @@ static dinn_status begin(conversion *c) {
     data->paired_targets = true;
     for (size_t i = features; i < features + targets; i++)
         data->paired_targets = data->paired_targets && c->plan.sources[i].has_ends;
+    data->has_classes = targets > 1;
+    for (const column_source *s = c->plan.sources + features;
+         s < c->plan.sources + features + targets; s++)
+        data->has_classes =
+            data->has_classes && s->label && s->lower == c->plan.sources[features].lower;
     TRY(start_columns(&data->features, c, 0, features));
     TRY(start_columns(&data->targets, c, features, targets));
     // Only rows that are to be predicted assume ranges.
@@ -100,7 +104,38 @@ static dinn_status begin(conversion *c) {
     data->store.bytes[PART_GROUPS] = c->plan.group != NO_COLUMN ? sizeof(double) : 0;
     data->store.bytes[PART_WEEKS] = c->plan.date != NO_COLUMN ? sizeof(double) : 0;
     data->store.bytes[PART_ASSUMED] = assumes ? sizeof(double) : 0;
+    bool timed =
+        c->settings->window.length && (c->plan.date != NO_COLUMN || c->plan.time != NO_COLUMN);
+    data->store.bytes[PART_TIMES] = timed ? sizeof(double) : 0;
     return intake_begin(c->in);
+}
+
+// A number as it is; otherwise in seconds, from the date and any time of day beside it. NaN if
+// unknown.
+static dinn_status read_time(double *time, conversion *c, size_t row) {
+    size_t column = c->plan.time == NO_COLUMN ? c->plan.date : c->plan.time;
+    const char *text = table_cell(&c->t, row, column);
+    date when = c->when;
+    span number;
+    // 10.03.04 is a day in a column of dates, and a time in the one beside it.
+    bool is_bare_date =
+        (column == c->plan.date || c->plan.date == NO_COLUMN) && !strpbrk(text, " T");
+    *time = NAN;
+    if (column != c->plan.date && decimal_read(&number, text))
+        *time = number.lower;
+    else if (cells_is_missing_word(c->settings, text))
+        return DINN_OK;
+    else if (c->plan.date != NO_COLUMN ? column == c->plan.date || strpbrk(text, ":.")
+                                       : date_read(&when, text, c->data->date_order))
+        *time = when.month
+                    ? SECONDS_IN_A_DAY * (double)when.day + (is_bare_date ? 0 : date_seconds(text))
+                    : NAN;
+    else
+        return BAD_CELL(&c->t, row, column,
+                        "'%.60s' is no number, no date such as 2004-03-31 18:00, and no time of "
+                        "day beside a column in data.date",
+                        text);
+    return DINN_OK;
 }
 
 static dinn_status read_labels(examples to, size_t at, conversion *c, size_t row) {
@@ -112,6 +147,8 @@ static dinn_status read_labels(examples to, size_t at, conversion *c, size_t row
                           : NAN;
     }
     c->undated += c->when.month == 0;
+    if (to.times)
+        TRY(read_time(&to.times[at], c, row));
     if (to.groups) {
         size_t number;
         TRY(categories_number(&number, &c->groups, &c->scratch, &c->t, row, c->plan.group));
@@ -151,7 +188,9 @@ static dinn_status convert_rows(conversion *c, size_t first, size_t count) {
     for (size_t i = 0; i < targets; i++)
         finish_column(c, features + i, to.targets + i, count, targets, NULL);
     for (size_t at = 0; has_categories && at < count; at++)
-        mark_unknown_categories(to.features + at * features, &c->plan);
+        mark_unknown_categories(to.features + at * features, c->plan.sources, features);
+    for (size_t at = 0; c->data->has_classes && at < count; at++)
+        mark_unknown_categories(to.targets + at * targets, c->plan.sources + features, targets);
     return DINN_OK;
 }
 

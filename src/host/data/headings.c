@@ -28,6 +28,7 @@ static void gather(name_list *list, const data_request *request) {
         add_names(list, lists[i]);
     add_name(list, s->date);
     add_name(list, s->group);
+    add_name(list, s->window.time);
     for (const uncertainty_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
         const recipe_name names[] = {rule->radius, rule->ends[0], rule->ends[1],
                                      rule->where.column};
@@ -38,15 +39,17 @@ static void gather(name_list *list, const data_request *request) {
         add_names(list, s->limits[i].columns);
 }
 
-// A model's feature COLUMN=LABEL wants COLUMN too.
+// A model's feature or target COLUMN=LABEL wants COLUMN too.
 dinn_status headings_wanted(name_list *wanted, arena *memory, const data_request *request) {
+    size_t features = request->features.count, named = features + request->targets.count;
     *wanted = (name_list){0};
     gather(wanted, request);
-    TAKE(memory, wanted->items, wanted->count + request->features.count);
+    TAKE(memory, wanted->items, wanted->count + named);
     wanted->count = 0;
     gather(wanted, request);
-    for (size_t i = 0; i < request->features.count; i++) {
-        recipe_name name = request->features.items[i];
+    for (size_t i = 0; i < named; i++) {
+        recipe_name name =
+            i < features ? request->features.items[i] : request->targets.items[i - features];
         const char *sign = strchr(name.text, '=');
         if (sign)
             KEEP(name.text, arena_print(memory, "%.*s", (int)(sign - name.text), name.text));
@@ -82,13 +85,13 @@ static const char *as_wanted(const headings *h, const char *name) {
 }
 
 // The rest of the name, or NULL, if it has this word in front or else behind.
-static dinn_status stem_of(const char **stem, arena *memory, const char *name, const char *word,
+static dinn_status rest_of(const char **rest, arena *memory, const char *name, const char *word,
                            bool in_front) {
     size_t length = strlen(name), size = strlen(word);
-    *stem = NULL;
+    *rest = NULL;
     if (length > size + 1 && name[in_front ? size : length - size - 1] == '_' &&
         strncasecmp(in_front ? name : name + length - size, word, size) == 0)
-        KEEP(*stem, arena_print(memory, "%.*s", (int)(length - size - 1),
+        KEEP(*rest, arena_print(memory, "%.*s", (int)(length - size - 1),
                                 in_front ? name + size + 1 : name));
     return DINN_OK;
 }
@@ -105,13 +108,13 @@ static void join(heading *lower, heading *upper, const char *quantity) {
 // Columns that are wanted by their own names stay apart. So do X_min and X_max beside a column X,
 // which only X_lower and X_upper replace.
 static dinn_status join_by_words(headings *h, heading *lower, size_t words, bool in_front) {
-    const char *stem, *other;
-    TRY(stem_of(&stem, h->memory, lower->name, end_words[words][0], in_front));
-    for (heading *upper = h->all; stem && is_free(h, lower) && upper < h->all + h->count; upper++) {
-        TRY(stem_of(&other, h->memory, upper->name, end_words[words][1], in_front));
-        if (!other || !is_free(h, upper) || !names_alike(stem, other))
+    const char *rest, *other;
+    TRY(rest_of(&rest, h->memory, lower->name, end_words[words][0], in_front));
+    for (heading *upper = h->all; rest && is_free(h, lower) && upper < h->all + h->count; upper++) {
+        TRY(rest_of(&other, h->memory, upper->name, end_words[words][1], in_front));
+        if (!other || !is_free(h, upper) || !names_alike(rest, other))
             continue;
-        const char *quantity = as_wanted(h, stem);
+        const char *quantity = as_wanted(h, rest);
         bool taken = false;
         for (const heading *each = h->all; each < h->all + h->count; each++)
             taken = taken ||

@@ -36,6 +36,10 @@ dinn_status intake_end(const intake *in) {
     if (!in->request->with_targets)
         return DINN_OK;
     for (size_t i = 0; i <= columns; i++) {
+        if (i + 1 < columns && data_lack(data, i) == data_lack(data, i + 1)) { // a window's steps
+            in->dropped[i + 1] += in->dropped[i];
+            in->dropped[i] = 0;
+        }
         if (in->dropped[i])
             TRY(DATA_NOTE(data, "  left out %zu rows with no %s", in->dropped[i],
                           i < columns ? data_lack(data, i) : "date"));

@@ -16,7 +16,7 @@ static dinn_status add_item(const char **list, const conversion *c, const char *
 }
 
 static bool is_used(const conversion *c, size_t column) {
-    bool used = column == c->plan.date || column == c->plan.group;
+    bool used = column == c->plan.date || column == c->plan.group || column == c->plan.time;
     for (size_t i = 0; i < c->plan.features + c->plan.targets; i++)
         used = used || column == c->plan.sources[i].lower || column == c->plan.sources[i].upper;
     for (size_t r = 0; r < c->settings->rule_count; r++)

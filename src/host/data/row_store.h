@@ -7,7 +7,7 @@
 #include "base/spool.h"
 #include "interval/span.h"
 
-enum { PART_FEATURES, PART_TARGETS, PART_GROUPS, PART_WEEKS, PART_ASSUMED, PART_COUNT };
+enum { PART_FEATURES, PART_TARGETS, PART_GROUPS, PART_WEEKS, PART_ASSUMED, PART_TIMES, PART_COUNT };
 
 // Sets of those.
 enum {
@@ -27,6 +27,7 @@ typedef struct {
             double *groups;           // the number of each row's group
             double *weeks;            // counted from the earliest row's, NaN if unknown
             double *assumed;          // the first feature that took its whole range, or NaN
+            double *times;            // only of the rows that windows are cut from
         };
         void *parts[PART_COUNT];
     };

@@ -31,6 +31,11 @@ void score_add(score_sums *sums, scored p, span target) {
     sums->overlaps += either > 0 ? fmax(span_width(span_meet(p.bounds, target)), 0) / either : 1;
     sums->squares = span_add(sums->squares, span_square(span_sub(p.bounds, target)));
     sums->interval_targets |= !span_is_reading(target);
+    if (p.is_class && target.lower == 1) {
+        sums->members++;
+        sums->right += p.is_likeliest;
+        sums->certified += p.is_certain;
+    }
     if (p.band_rate > 0)
         band_add(&sums->band, p.band, p.band_rate, target);
     if (p.has_moments) {
@@ -44,6 +49,9 @@ void score_add(score_sums *sums, scored p, span target) {
 void score_merge(score_sums *sums, const score_sums *more) {
     sums->count += more->count;
     sums->enclosed += more->enclosed;
+    sums->members += more->members;
+    sums->right += more->right;
+    sums->certified += more->certified;
     sums->midpoint_squares += more->midpoint_squares;
     sums->endpoint_squares += more->endpoint_squares;
     sums->widths += more->widths;
@@ -76,6 +84,9 @@ dinn_score score_means(const score_sums *sums, size_t rows) {
         .band_coverage = (double)sums->band.covered / banded,
         .mean_band_width = sums->band.widths / banded,
         .interval_score = sums->band.scores / banded,
+        .class_rows = sums->members,
+        .accuracy = (double)sums->right / fmax((double)sums->members, 1),
+        .certified_accuracy = (double)sums->certified / fmax((double)sums->members, 1),
         .has_moments = sums->normal.count > 0,
         .mean_mse = sums->mean_squares / count,
         .mean_sd = sums->deviations / count,

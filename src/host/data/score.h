@@ -16,6 +16,7 @@ typedef struct {
     double band_rate;
     bool has_moments;
     double mean, deviation;
+    bool is_class, is_likeliest, is_certain; // the last, if every other class is ruled out
 } scored;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 // Sums over predictions. Zeroed, it is empty.
 typedef struct {
     size_t count, enclosed;
+    size_t members, right, certified; // of the rows that are of this class
     double midpoint_squares, endpoint_squares, widths, target_widths, parameter_widths, overlaps;
     double mean_squares, deviations;
     band_sums band, normal;

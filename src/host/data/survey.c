@@ -6,7 +6,7 @@
 
 static bool needs_dates(const data_request *request) {
     const data_settings *settings = request->settings;
-    bool needed = request->with_targets;
+    bool needed = request->with_targets || settings->window.length;
     for (size_t r = 0; r < settings->rule_count; r++)
         needed = needed || settings->rules[r].dated || settings->rules[r].drifts;
     return needed && settings->date.text;
@@ -24,8 +24,9 @@ dinn_status survey_open(survey *s, arena *memory, const table *t, const data_req
         bool unknown = request->features.count == 0 && !name_list_has(settings->ignore, h.quantity);
         if (needs_dates(request) && strcmp(h.name, settings->date.text) == 0)
             s->date = c;
-        if (request->for_training && (labels || !*h.name || (unknown && c != s->date)))
-            s->columns[c] = (kind_evidence){h.name, labels};
+        bool target = name_list_has(request->targets, h.name);
+        if (request->for_training && (labels || target || !*h.name || (unknown && c != s->date)))
+            s->columns[c] = (kind_evidence){h.name, labels, target};
     }
     return survey_add(s);
 }
@@ -44,7 +45,7 @@ dinn_status survey_add(survey *s) {
 }
 
 static bool gives_categories(const kind_evidence *e) {
-    return e->is_categorical || kind_of(e) == HOLDS_LABELS;
+    return e->is_categorical || holds_classes(e) || kind_of(e) == HOLDS_LABELS;
 }
 
 uint64_t survey_conclusions(const survey *s) {

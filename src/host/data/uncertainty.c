@@ -39,7 +39,9 @@ dinn_status uncertainty_prepare(conversion *c) {
         state->constant = constant_deviation(c, i);
         state->limits = (span){-INFINITY, INFINITY};
         for (size_t l = 0; l < settings->limit_count; l++) {
-            if (name_list_has(settings->limits[l].columns, name))
+            name_list columns = settings->limits[l].columns;
+            if (columns.count ? name_list_has(columns, name)
+                              : i < c->plan.features && !c->plan.sources[i].label)
                 state->limits = span_meet(state->limits, settings->limits[l].range);
         }
         state->is_limited = state->limits.lower > -INFINITY || state->limits.upper < INFINITY;

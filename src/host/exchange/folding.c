@@ -1,11 +1,14 @@
 #include "exchange/folding.h"
 
+#include <string.h>
+
 #include "interval/format.h"
 #include "model/allowance.h"
 
 // An operation with a constant may be done with its reciprocal, and a normalisation in any of its
 // usual arrangements.
 enum { ROUNDINGS_OF_AN_OPERATION = 2, ROUNDINGS_OF_A_NORMALISATION = 8 };
+enum { WIDEST_IDENTITY = 8192 };
 
 // After so many roundings.
 static span rounded(const folding *f, span x, size_t roundings) {
@@ -37,14 +40,36 @@ static span as_summed(const folding *f, const folded_layer *l, span term) {
     return rounded(f, term, l->sizes.inputs + 1);
 }
 
+// Whether what is still to be folded is the same throughout each channel.
+static bool is_by_channel(const folding *f, size_t channels) {
+    size_t area = f->width / channels;
+    for (size_t i = 0; f->times && i < f->width; i++) {
+        const span *parts[] = {f->times, f->plus};
+        for (size_t p = 0; p < COUNT_OF(parts); p++) {
+            if (parts[p][i].lower != parts[p][i - i % area].lower ||
+                parts[p][i].upper != parts[p][i - i % area].upper)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool can_fold_into_the_layer_before(const folding *f) {
+    const folded_layer *l = f->last;
+    return l && l->is_open &&
+           (!l->in_stem || !f->times ||
+            (l->window.kind == STEM_CONV && is_by_channel(f, l->sizes.outputs)));
+}
+
 static void fold_into_the_layer_before(folding *f) {
     folded_layer *l = f->last;
     size_t inputs = l->sizes.inputs;
-    for (size_t o = 0; f->times && o < f->width; o++) {
+    for (size_t o = 0; f->times && o < l->sizes.outputs; o++) {
+        size_t unit = o * (f->width / l->sizes.outputs);
         for (span *w = l->weights + o * inputs; w < l->weights + (o + 1) * inputs; w++)
-            *w = span_mul(f->times[o], *w);
+            *w = span_mul(f->times[unit], *w);
         span bias = with_underflow(f, as_summed(f, l, l->biases[o]), 2 * (double)inputs);
-        l->biases[o] = span_add(span_mul(f->times[o], bias), f->plus[o]);
+        l->biases[o] = span_add(span_mul(f->times[unit], bias), f->plus[unit]);
     }
     f->times = NULL;
 }
@@ -68,22 +93,66 @@ static span scaled(const folding *f, double x, double factor) {
 }
 
 // It becomes f->last, with zeros.
-static dinn_status add_layer(folding *f, size_t outputs) {
+static dinn_status add_layer(folding *f, size_t inputs, size_t outputs) {
     folded_layer *l;
     TAKE(f->memory, l, 1);
     *l = (folded_layer){
-        {f->width, outputs, .activation = ACTIVATION_IDENTITY}, .is_open = true, .before = f->last};
+        {inputs, outputs, .activation = ACTIVATION_IDENTITY}, .is_open = true, .before = f->last};
     f->last = l;
-    TAKE(f->memory, l->weights, outputs * f->width);
+    TAKE(f->memory, l->weights, outputs * inputs);
     TAKE(f->memory, l->biases, outputs);
+    return DINN_OK;
+}
+
+static dinn_status add_window(folding *f, stem_layer window) {
+    TRY(add_layer(f, window.columns, window.rows));
+    f->last->in_stem = f->last->has_bias = true;
+    f->last->window = window;
+    f->width = grid_size(window.out);
+    return DINN_OK;
+}
+
+// A layer that changes nothing: on a grid, a convolution with a kernel of 1.
+static dinn_status add_identity(folding *f, const grid *shape) {
+    size_t units = shape ? shape->channels : f->width;
+    if (units > WIDEST_IDENTITY)
+        return BAD_INPUT("an operation on %zu values has no layer beside it to be folded into",
+                         units);
+    stem_layer window = {STEM_CONV, units, {1, 1}, {1, 1}};
+    if (shape)
+        TRY(stem_layer_fit(&window, *shape));
+    TRY(shape ? add_window(f, window) : add_layer(f, units, units));
+    for (size_t i = 0; i < units; i++)
+        f->last->weights[i * (units + 1)] = span_point(1);
+    return DINN_OK;
+}
+
+// Padding is not scaled or shifted, so nothing is folded into a window from before it.
+dinn_status fold_window(folding *f, stem_layer window, const double *weights,
+                        const double *biases) {
+    if (f->last &&
+        (!f->last->in_stem || memcmp(&f->last->window.out, &window.in, sizeof window.in) != 0))
+        return BAD_INPUT(
+            "dinn takes convolutions and poolings only before any dense layer or change of shape");
+    if (!is_by_channel(f, window.in.channels))
+        return BAD_INPUT("the constants before it differ within a channel");
+    if (f->times && !can_fold_into_the_layer_before(f))
+        TRY(add_identity(f, &window.in));
+    if (f->times)
+        fold_into_the_layer_before(f);
+    TRY(add_window(f, window));
+    for (size_t i = 0; i < window.rows * window.columns; i++)
+        f->last->weights[i] = span_point(weights[i]);
+    for (size_t i = 0; biases && i < window.rows; i++)
+        f->last->biases[i] = span_point(biases[i]);
     return DINN_OK;
 }
 
 dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const size_t strides[2],
                        double alpha, const double *biases, double beta) {
-    if (f->last && f->last->is_open)
+    if (can_fold_into_the_layer_before(f))
         fold_into_the_layer_before(f);
-    TRY(add_layer(f, outputs));
+    TRY(add_layer(f, f->width, outputs));
     folded_layer *l = f->last;
     for (size_t o = 0; o < outputs; o++) {
         for (size_t i = 0; i < f->width; i++)
@@ -100,13 +169,10 @@ dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const 
     return DINN_OK;
 }
 
-// With no dense layer to fold into, one that changes nothing is made.
 static dinn_status close_layer(folding *f) {
-    if (!f->last || !f->last->is_open) {
-        TRY(add_layer(f, f->width));
-        for (size_t i = 0; i < f->width; i++)
-            f->last->weights[i * (f->width + 1)] = span_point(1);
-    }
+    const grid *shape = f->last && f->last->in_stem ? &f->last->window.out : NULL;
+    if (!can_fold_into_the_layer_before(f))
+        TRY(add_identity(f, shape && is_by_channel(f, shape->channels) ? shape : NULL));
     fold_into_the_layer_before(f);
     f->last->is_open = false;
     return DINN_OK;
@@ -180,14 +246,18 @@ dinn_status fold_rounding(folding *f) {
 
 static dinn_status fill(dinn_model *model, const folding *f) {
     layer *l = model->layers + model->layer_count;
+    const stem_layer *early = model->stem.layers + model->stem.count;
     for (const folded_layer *from = f->last; from; from = from->before) {
-        l--;
-        l->activation = from->sizes.activation;
-        l->leak = from->sizes.leak;
-        for (size_t i = 0; i < l->inputs * l->outputs; i++)
-            model_set_parameter(model, l->weights + i, from->weights[i]);
-        for (size_t i = 0; i < l->outputs; i++)
-            model_set_parameter(model, l->biases + i, from->biases[i]);
+        size_t weights = from->in_stem ? (--early)->weights : (--l)->weights;
+        size_t biases = from->in_stem ? model->weight_count + early->biases : l->biases;
+        if (!from->in_stem) {
+            l->activation = from->sizes.activation;
+            l->leak = from->sizes.leak;
+        }
+        for (size_t i = 0; i < from->sizes.inputs * from->sizes.outputs; i++)
+            model_set_parameter(model, weights + i, from->weights[i]);
+        for (size_t i = 0; i < from->sizes.outputs; i++)
+            model_set_parameter(model, biases + i, from->biases[i]);
     }
     for (size_t i = 0; i < f->inputs; i++) {
         model->input.shift[i] = f->shift ? f->shift[i] : 0;
@@ -202,17 +272,32 @@ static dinn_status fill(dinn_model *model, const folding *f) {
 }
 
 dinn_status fold_end(dinn_model **model, folding *f) {
-    size_t count = 1, *sizes;
+    size_t count = 0, *sizes;
+    stem first = {0};
     if (!f->last || f->times)
         TRY(close_layer(f));
+    if (f->last->in_stem)
+        TRY(add_identity(f, NULL));
     for (const folded_layer *l = f->last; l; l = l->before)
-        count++;
+        ++*(l->in_stem ? &first.count : &count);
+    if (first.count > MOST_STEM_LAYERS)
+        return BAD_INPUT("it has over %d convolutions and poolings", MOST_STEM_LAYERS);
     TAKE(f->memory, sizes, count);
-    sizes[0] = f->inputs;
-    size_t at = count;
-    for (const folded_layer *l = f->last; l; l = l->before)
-        sizes[--at] = l->sizes.outputs;
-    TRY(model_create(model, sizes, count, ACTIVATION_IDENTITY, 0));
+    TAKE(f->memory, first.layers, first.count);
+    size_t at = first.count + count;
+    for (const folded_layer *l = f->last; l; l = l->before) {
+        if (--at >= first.count) {
+            sizes[at - first.count] = l->sizes.outputs;
+            continue;
+        }
+        first.input = l->window.in;
+        first.layers[at] = l->window;
+        first.layers[at].activation = l->sizes.activation;
+        first.layers[at].leak = l->sizes.leak;
+    }
+    TRY(stem_lay_out(&first));
+    TRY(model_create_bare(model, f->inputs, f->width));
+    TRY(model_add_layers(*model, &first, sizes, count - 1, ACTIVATION_IDENTITY, 0));
     (*model)->precision = f->precision;
     return fill(*model, f);
 }

@@ -9,7 +9,9 @@
 #include "model/model.h"
 
 typedef struct folded_layer {
-    layer sizes;
+    layer sizes; // of a convolution: its weights' columns and rows
+    bool in_stem;
+    stem_layer window; // if so
     span *weights, *biases;
     bool has_bias, is_open; // it is open until its activation
     struct folded_layer *before;
@@ -43,6 +45,8 @@ dinn_status fold_rounding(folding *f);
 // may be NULL.
 dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const size_t strides[2],
                        double alpha, const double *biases, double beta);
+// A convolution or a pooling that has been fitted to its input. `biases` may be NULL.
+dinn_status fold_window(folding *f, stem_layer window, const double *weights, const double *biases);
 dinn_status fold_activation(folding *f, activation_id activation, double leak);
 // The caller frees the model, whatever the status.
 dinn_status fold_end(dinn_model **model, folding *f);

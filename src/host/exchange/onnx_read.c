@@ -107,6 +107,23 @@ static dinn_status read_product(reader *r) {
                       node_number(r->node, "alpha", 1), biases, node_number(r->node, "beta", 1));
 }
 
+static dinn_status read_window(reader *r) {
+    bool convolves = is_op(r, "Conv");
+    const onnx_value *weights = convolves ? r->in[1] : NULL, *biases = convolves ? r->in[2] : NULL;
+    stem_layer l;
+    TRY(take_row(r, 0, convolves + (biases != NULL)));
+    TRY(node_window(&l, r->node, &r->out, weights));
+    if (grid_size(l.in) != r->fold.width || (biases && biases->count != l.units))
+        return BAD_INPUT("it does not take whole rows of %zu values, or its biases do not fit",
+                         r->fold.width);
+    r->out.dims[r->out.rank - 2] = l.out.height;
+    r->out.dims[r->out.rank - 1] = l.out.width;
+    r->out.dims[1] = l.out.channels;
+    r->out.count = r->batch * grid_size(l.out);
+    return fold_window(&r->fold, l, weights ? weights->numbers : NULL,
+                       biases ? biases->numbers : NULL);
+}
+
 static dinn_status read_activation(reader *r) {
     double leak = is_op(r, "LeakyRelu") ? node_number(r->node, "alpha", 0.01F) : 0;
     if (leak != 0 && !(LEAST_LEAK <= leak && leak <= 1))
@@ -199,6 +216,11 @@ static dinn_status apply(reader *r) {
         dinn_status (*read)(reader *r);
     } operators[] = {{"Gemm", read_product},
                      {"MatMul", read_product},
+                     {"Conv", read_window},
+                     {"MaxPool", read_window},
+                     {"AveragePool", read_window},
+                     {"GlobalMaxPool", read_window},
+                     {"GlobalAveragePool", read_window},
                      {"Add", read_arithmetic},
                      {"Sub", read_arithmetic},
                      {"Mul", read_arithmetic},

@@ -35,6 +35,16 @@ static dinn_status dropout(const move *m) {
     return identity(m);
 }
 
+// PyTorch puts one that adds nothing before an average pooling.
+static dinn_status pad(const move *m) {
+    const Onnx__Attribute *pads = node_attribute(m->node, "pads");
+    bool adds = !pads && !(m->in[1] && m->in[1]->numbers);
+    for (size_t i = 0; !adds && i < (pads ? pads->n_ints : m->in[1]->count); i++)
+        adds = pads ? pads->ints[i] != 0 : m->in[1]->numbers[i] != 0;
+    return adds ? BAD_INPUT("dinn supports padding only as a convolution's or a pooling's own")
+                : identity(m);
+}
+
 static dinn_status flatten(const move *m) {
     const onnx_value *x = m->in[0];
     double axis = node_number(m->node, "axis", 1);
@@ -167,10 +177,10 @@ dinn_status value_rearrange(onnx_value *out, bool *known, arena *memory, const O
     static const struct {
         const char *name;
         dinn_status (*apply)(const move *m);
-    } moves[] = {{"Identity", identity},  {"Dropout", dropout}, {"Flatten", flatten},
-                 {"Reshape", reshape},    {"Squeeze", squeeze}, {"Unsqueeze", unsqueeze},
-                 {"Shape", shape},        {"Gather", gather},   {"Concat", concatenate},
-                 {"Transpose", transpose}};
+    } moves[] = {{"Identity", identity},   {"Dropout", dropout}, {"Flatten", flatten},
+                 {"Reshape", reshape},     {"Squeeze", squeeze}, {"Unsqueeze", unsqueeze},
+                 {"Shape", shape},         {"Gather", gather},   {"Concat", concatenate},
+                 {"Transpose", transpose}, {"Pad", pad}};
     for (size_t i = 0; i < COUNT_OF(moves); i++) {
         if ((*known = strcmp(node->op_type, moves[i].name) == 0))
             return moves[i].apply(&(move){out, memory, node, in});

@@ -6,6 +6,7 @@
 #include <onnx.pb-c.h>
 
 #include "base/arena.h"
+#include "model/stem.h"
 
 enum { MOST_RANK = 8, MOST_ELEMENTS = 1 << 30 };
 
@@ -30,6 +31,11 @@ dinn_status value_spread(const double **numbers, arena *memory, onnx_value const
 // NULL. `known` tells whether it is such a node.
 dinn_status value_rearrange(onnx_value *out, bool *known, arena *memory, const Onnx__Node *node,
                             const onnx_value *const *in);
+
+// onnx_windows.c: the layer that a convolution or a pooling is, fitted to its input. A pooling has
+// no weights.
+dinn_status node_window(stem_layer *l, const Onnx__Node *node, const onnx_value *x,
+                        const onnx_value *weights);
 
 // NULL if it has none of that name.
 const Onnx__Attribute *node_attribute(const Onnx__Node *node, const char *name);

@@ -4,7 +4,7 @@
 #include "interval/fp_mode.h"
 #include "interval/scalar.h"
 
-#include "formulas/interval.h"
+#include "formulas/elementary.h"
 
 typedef interval operation(interval a, interval b);
 
@@ -20,6 +20,8 @@ static inline span outward(operation *compute, span a, span b) {
 
 static interval square_first(interval x, interval unused) { return interval_square(x); }
 
+static interval exp_of_first(interval x, interval unused) { return interval_exp(x); }
+
 static interval loosen_by(interval x, interval errors) {
     return interval_loosen(x, errors.lo, errors.hi);
 }
@@ -29,6 +31,8 @@ span span_sub(span a, span b) { return outward(interval_sub, a, b); }
 span span_mul(span a, span b) { return outward(interval_mul, a, b); }
 span span_div(span a, span b) { return outward(interval_div, a, b); }
 span span_square(span x) { return outward(square_first, x, x); }
+
+span span_exp(span x) { return outward(exp_of_first, x, x); }
 
 span span_loosen(span x, double relative, double offset) {
     return outward(loosen_by, x, (span){relative, offset});

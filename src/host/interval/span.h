@@ -54,6 +54,7 @@ span span_sub(span a, span b);
 span span_mul(span a, span b);
 span span_div(span a, span b);
 span span_square(span x);
+span span_exp(span x);
 // Everything within relative * |x| + offset of a point x of the interval.
 span span_loosen(span x, double relative, double offset);
 // The same in place, for intervals that are `stride` apart. NaN stays as it is.

@@ -3,7 +3,7 @@
 #ifndef DINN_MODEL_BOX_PASS_H
 #define DINN_MODEL_BOX_PASS_H
 
-#include "model/network.h"
+#include "model/contrast.h"
 
 // `stacked` has the points' rows and then as many midpoints.
 typedef struct {
@@ -12,15 +12,21 @@ typedef struct {
 
 typedef struct {
     tape stacked, radii;
-    tensor sizes;   // |parameters|
-    tensor by_size; // the gradient by one layer's |weights|
+    tensor sizes;     // |parameters|
+    tensor by_size;   // the gradient by one layer's |weights|
+    contrast classes; // of a classifier
+    // With a stem: its tape, and room for its output and the gradient by that, by columns.
+    struct stem_tape *stem;
+    box_batch from_stem, to_stem;
 } box_tape;
 
 dinn_status box_tape_open(box_tape *t, tensor_pool *pool, const network *net, size_t rows);
-box_batch box_forward(const network *net, const box_tape *t, box_batch x);
+// `labels` are a classifier's targets, and its radii are then those of contrast.h.
+box_batch box_forward(const network *net, const box_tape *t, box_batch x, tensor labels);
 // Where to put the loss's gradients by the outputs before the backward pass.
 box_batch box_output_deltas(const network *net, const box_tape *t, size_t rows);
-void box_backward(const network *net, const box_tape *t, tensor gradients, box_batch x);
+void box_backward(const network *net, const box_tape *t, tensor gradients, box_batch x,
+                  tensor labels);
 
 static inline tensor box_points(box_batch x) {
     return tensor_first_rows(x.stacked, x.radii.shape[ROW]);

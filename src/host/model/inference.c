@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "interval/span.h"
 #include "model/allowance.h"
+#include "model/stem_pass.h"
 
 enum { PASS_ROWS = 512 };
 
@@ -11,7 +12,9 @@ dinn_status inference_open(inference *pass, tensor_pool *pool, const network *ne
     const dinn_model *model = net->model;
     number_format f = number_formats[model->precision];
     const number_format *rounding = allowance ? &f : NULL;
-    *pass = (inference){.pool = pool, .net = net, .rows = size_min(rows, PASS_ROWS)};
+    *pass =
+        (inference){.pool = pool, .net = net, .rows = stem_rows(net, size_min(rows, PASS_ROWS), 1)};
+    TRY(stem_tape_open(&pass->stem, pool, net, pass->rows, FOR_INFERENCE));
     TRY(scaler_open(&pass->input, pool, &model->input, rounding));
     TRY(scaler_open(&pass->output, pool, &model->output, rounding));
     pass->raw = pool_matrix(pool, DINN_FLOAT64, FORM_ENDS, pass->rows,
@@ -24,7 +27,7 @@ dinn_status inference_open(inference *pass, tensor_pool *pool, const network *ne
     return allowance ? layer_constants(&pass->errors, pool, net, true) : DINN_OK;
 }
 
-// x is in one of the two buffers. Returns the layer's output, which is in either.
+// x is in one of the two buffers, or the stem's. Returns the layer's output, which is in either.
 static tensor layer_forward(const inference *pass, size_t i, tensor x) {
     const network *net = pass->net;
     const layer *l = &net->model->layers[i];
@@ -54,6 +57,7 @@ static dinn_status run_rows(span *predictions, const inference *pass, const span
     TRY(pool_write(pass->pool, raw, features));
     scaler_to_network(&pass->input, raw);
     tensor_take_ends(backend, x, raw);
+    x = stem_forward(pass->net, pass->stem, x);
     for (size_t i = 0; i < model->layer_count; i++)
         x = layer_forward(pass, i, x);
     raw = tensor_matrix(pass->raw, 0, rows, model->output.count);

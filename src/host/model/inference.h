@@ -12,7 +12,8 @@ typedef struct {
     size_t rows; // per pass
     scaler input, output;
     tensor raw, units[2];
-    tensor errors; // with the allowance: the layers' constants
+    struct stem_tape *stem; // or NULL
+    tensor errors;          // with the allowance: the layers' constants
 } inference;
 
 // `rows` is how many there will be. With `allowance` the bounds also contain any floating-point

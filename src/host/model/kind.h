@@ -18,6 +18,6 @@ typedef struct {
 } model_dropout;
 
 #define MOST_DROPOUT 0.95
-enum { MOST_SAMPLES_OF_DROPOUT = 10000 };
+enum { MOST_SAMPLES_OF_DROPOUT = 10000, MOST_CLASSES = 100 };
 
 #endif

@@ -26,12 +26,13 @@ const char *dinn_model_summary(const dinn_model *model) {
 }
 
 dinn_status model_lay_out(dinn_model *model) {
-    size_t count = 0;
+    size_t count = model->stem.weight_count;
     for (size_t i = 0; i < model->layer_count; i++) {
         model->layers[i].weights = count;
         count += model->layers[i].inputs * model->layers[i].outputs;
     }
     model->weight_count = count;
+    count += model->stem.bias_count;
     for (size_t i = 0; i < model->layer_count; i++) {
         model->layers[i].biases = count;
         count += model->layers[i].outputs;
@@ -43,7 +44,38 @@ dinn_status model_lay_out(dinn_model *model) {
     return DINN_OK;
 }
 
+dinn_status model_lay_out_from(dinn_model *model, const dinn_model *from) {
+    model->stem = from->stem;
+    TRY(model_lay_out(model));
+    for (size_t part = 0; part < 2; part++) {
+        double *own = model->parameters + part * model->parameter_count;
+        const double *old = from->parameters + part * from->parameter_count;
+        memcpy(own, old, from->stem.weight_count * sizeof *own);
+        memcpy(own + model->weight_count, old + from->weight_count,
+               from->stem.bias_count * sizeof *own);
+        for (size_t i = 0; i < size_min(from->layer_count, model->layer_count); i++) {
+            const layer *l = &from->layers[i], *to = &model->layers[i];
+            if (to->inputs != l->inputs || to->outputs < l->outputs)
+                continue;
+            memcpy(own + to->weights, old + l->weights, l->inputs * l->outputs * sizeof *own);
+            memcpy(own + to->biases, old + l->biases, l->outputs * sizeof *own);
+        }
+    }
+    return DINN_OK;
+}
+
+// A sixth of He's variance, since a box widens in every layer and at every step.
+static void initialise_stem(dinn_model *model, uint64_t stream) {
+    for (const stem_layer *l = model->stem.layers; l < model->stem.layers + model->stem.count;
+         l++) {
+        double deviation = sqrt(1 / (3 * (double)l->columns));
+        for (size_t w = l->weights; w < l->weights + l->rows * l->columns; w++)
+            model->parameters[w] = (float)(deviation * random_normal(stream, w));
+    }
+}
+
 void model_initialise(dinn_model *model, double scale, uint64_t stream) {
+    initialise_stem(model, stream);
     for (size_t i = 0; i < model->layer_count; i++) {
         const layer *l = &model->layers[i];
         double deviation = scale * sqrt(2 / (double)l->inputs);
@@ -66,6 +98,27 @@ void model_set_parameter(dinn_model *model, size_t index, span x) {
         radius = (float)radius < radius ? nextafterf((float)radius, INFINITY) : (float)radius;
     model->parameters[index] = mid;
     model->parameters[model->parameter_count + index] = fabs(radius);
+}
+
+const char *class_label(const char *const *names, size_t count, size_t index) {
+    size_t start = 0;
+    for (size_t at = 0;; at++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!names[i][at] || names[i][at] != names[0][at])
+                return names[index] + start;
+        }
+        start = names[0][at] == '=' && start == 0 ? at + 1 : start;
+    }
+}
+
+bool model_gives_logits(const dinn_model *model) {
+    const scaling *s = &model->output;
+    bool fits = kind_of_model(model) == MODEL_NETWORK && s->count >= 2 &&
+                s->count <= MOST_CLASSES &&
+                model->layers[model->layer_count - 1].activation == ACTIVATION_IDENTITY;
+    for (size_t i = 0; i < s->count; i++)
+        fits = fits && s->shift[i] == 0 && s->scale[i] == 1 && strchr(s->names[i], '=');
+    return fits;
 }
 
 bool model_has_radii(const dinn_model *model) {
@@ -150,16 +203,26 @@ dinn_status model_create_bare(dinn_model **model, size_t inputs, size_t outputs)
     return unit_scaling(&(*model)->output, &(*model)->memory, outputs);
 }
 
+dinn_status model_add_layers(dinn_model *m, const stem *first, const size_t *hidden,
+                             size_t hidden_count, activation_id activation, double leak) {
+    m->stem = *first;
+    TAKE(&m->memory, m->stem.layers, first->count);
+    for (size_t i = 0; i < first->count; i++)
+        m->stem.layers[i] = first->layers[i];
+    m->layer_count = hidden_count + 1;
+    TAKE(&m->memory, m->layers, m->layer_count);
+    for (size_t i = 0; i < m->layer_count; i++)
+        m->layers[i] = (layer){.inputs = i              ? hidden[i - 1]
+                                         : first->count ? grid_size(stem_output(first))
+                                                        : m->input.count,
+                               .outputs = i < hidden_count ? hidden[i] : m->output.count,
+                               .activation = i < hidden_count ? activation : ACTIVATION_IDENTITY,
+                               .leak = leak};
+    return model_lay_out(m);
+}
+
 dinn_status model_create(dinn_model **model, const size_t *sizes, size_t size_count,
                          activation_id activation, double leak) {
     TRY(model_create_bare(model, sizes[0], sizes[size_count - 1]));
-    dinn_model *m = *model;
-    m->layer_count = size_count - 1;
-    TAKE(&m->memory, m->layers, m->layer_count);
-    for (size_t i = 0; i < m->layer_count; i++)
-        m->layers[i] = (layer){.inputs = sizes[i],
-                               .outputs = sizes[i + 1],
-                               .activation = i + 2 < size_count ? activation : ACTIVATION_IDENTITY,
-                               .leak = leak};
-    return model_lay_out(m);
+    return model_add_layers(*model, &(stem){0}, sizes + 1, size_count - 2, activation, leak);
 }

@@ -9,6 +9,7 @@
 #include "data/profile.h"
 #include "model/activation.h"
 #include "model/kind.h"
+#include "model/stem.h"
 
 // The layers see (x - shift) / scale, and a result is y * scale + shift.
 typedef struct {
@@ -76,14 +77,16 @@ struct dinn_model {
     arena memory;
     dinn_precision precision;
     scaling input, output;
+    stem stem;
     size_t layer_count;
-    layer *layers;
+    layer *layers;                        // the dense ones
     size_t weight_count, parameter_count; // every layer's weights come before any bias
     double *parameters;                   // the midpoints, then the radii
     span *seen;                           // by feature, the range of the training rows; or NULL
     bool is_imported; // its weights are real numbers, and any radii only hold the rounding of what
                       // was folded into them
     bool fits_ranges; // its boxes were fitted to observed ranges
+    bool classifies;  // its outputs are the logits of classes, named COLUMN=LABEL
     model_dropout dropout;
     struct gaussian_process *process; // in place of layers; or NULL
     model_optimum optimum;
@@ -97,14 +100,22 @@ static inline model_kind kind_of_model(const dinn_model *model) {
 
 // Given each layer's sizes, places the parameters and allocates them as zeros.
 dinn_status model_lay_out(dinn_model *model);
-// Draws weights from scale times He's normal distribution.
+// Draws the dense layers' weights from scale times He's normal distribution, and small ones for the
+// stem.
 void model_initialise(dinn_model *model, double scale, uint64_t stream);
 size_t model_widest_layer(const dinn_model *model);
 // To a midpoint and a radius of the model's precision that hold the interval.
 void model_set_parameter(dinn_model *model, size_t index, span x);
+// What follows the COLUMN= that all of a classifier's targets have in common.
+const char *class_label(const char *const *names, size_t count, size_t index);
+// Whether it could be a classifier.
+bool model_gives_logits(const dinn_model *model);
 bool model_has_radii(const dinn_model *model);
 // Replaces the layers and parameters with copies of another model's.
 dinn_status model_take_layers(dinn_model *model, const dinn_model *from);
+// Lays out a model that has its own dense layers and shares another's stem. It takes that stem's
+// parameters, and those of the dense layers that are there, which may have more outputs here.
+dinn_status model_lay_out_from(dinn_model *model, const dinn_model *from);
 // Allocates the band's arrays.
 dinn_status model_take_band(dinn_model *model);
 void model_drop_band(dinn_model *model);
@@ -119,7 +130,10 @@ void scaling_fit(scaling *s, const column_profile *columns);
 
 // A model with no layers, and scalings that change nothing and have no names yet.
 dinn_status model_create_bare(dinn_model **model, size_t inputs, size_t outputs);
-// The same with zeroed dense layers, with `sizes` from the inputs to the outputs, and an identity
+// Gives a model with no layers a copy of a stem that is laid out, and zeroed dense layers after it.
+dinn_status model_add_layers(dinn_model *model, const stem *first, const size_t *hidden,
+                             size_t hidden_count, activation_id activation, double leak);
+// A model with zeroed dense layers, with `sizes` from the inputs to the outputs, and an identity
 // last activation.
 dinn_status model_create(dinn_model **model, const size_t *sizes, size_t size_count,
                          activation_id activation, double leak);

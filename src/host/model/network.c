@@ -1,6 +1,7 @@
 #include "model/network.h"
 
 #include "interval/span.h"
+#include "model/stem_pass.h"
 
 static int arithmetic(const network *net) {
     return net->parameters.form == FORM_REAL ? PLAIN : RIGOROUS;
@@ -15,6 +16,8 @@ dinn_status network_open(network *net, tensor_pool *pool, const dinn_model *mode
     *net = (network){.backend = pool->backend, .model = model, .product = product};
     net->leaks = pool_intervals(pool, precision, 1, model->layer_count, leaks);
     net->parameters = pool_matrix(pool, precision, form, 1, model->parameter_count);
+    if (model->stem.count)
+        TRY(device_stem_open(net, pool));
     return pool_write_balls(pool, net->parameters, model->parameters);
 }
 
@@ -69,7 +72,8 @@ dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t row
     for (size_t i = 0; i < COUNT_OF(t->deltas); i++)
         t->deltas[i] =
             pool_matrix(pool, like.precision, like.form, rows, model_widest_layer(model));
-    return pool->status;
+    TRY(pool->status);
+    return stem_tape_open(&t->stem, pool, net, rows, FOR_GRADIENTS);
 }
 
 static bool drops(const network *net, const tape *t, size_t i) {
@@ -89,6 +93,7 @@ static void apply_mask(const network *net, const tape *t, size_t i, tensor out, 
 
 tensor network_forward(const network *net, const tape *t, tensor x) {
     size_t rows = x.shape[ROW];
+    x = stem_forward(net, t->stem, x);
     for (size_t i = 0; i < net->model->layer_count; i++) {
         tensor z = tensor_first_rows(t->z[i], rows), a = tensor_first_rows(t->a[i], rows);
         product_call dense = dense_product(net, i, z, x);
@@ -125,7 +130,7 @@ void dense_gradients(const network *net, size_t i, tensor gradients, tensor delt
                               arithmetic(net) == PLAIN ? MAP_PLAIN_ADD : MAP_ADD);
 }
 
-void network_backward(const network *net, const tape *t, tensor gradients, tensor x) {
+static void backward(const network *net, const tape *t, tensor gradients, tensor x, bool to_input) {
     size_t rows = x.shape[ROW], last = net->model->layer_count - 1;
     map_call slope = slope_map(net, t, last, rows);
     if (!is_identity(net, last))
@@ -140,5 +145,22 @@ void network_backward(const network *net, const tape *t, tensor gradients, tenso
         run_product_then(net->backend, &back, is_identity(net, i - 1) ? NULL : &slope);
         apply_mask(net, t, i - 1, back.out, back.out);
     }
-    dense_gradients(net, 0, gradients, tape_delta(net, t, 0, rows), x);
+    const circuit *c = t->stem ? &net->stem->c : NULL;
+    tensor delta = tape_delta(net, t, 0, rows);
+    dense_gradients(net, 0, gradients, delta, c ? stem_values(t->stem, c->output, 0, rows) : x);
+    if (c || to_input)
+        RUN_PRODUCT(net->backend, c ? stem_deltas(t->stem, c->output, 0, rows) : x, delta,
+                    layer_weights(net, net->parameters, 0), .kind = net->product);
+    if (c)
+        stem_backward(net, t->stem, rows, (tensor){0}, gradients, to_input);
+    if (c && to_input)
+        net->backend->ops->convert(net->backend, x, stem_deltas(t->stem, c->input, 0, rows));
+}
+
+void network_backward(const network *net, const tape *t, tensor gradients, tensor x) {
+    backward(net, t, gradients, x, false);
+}
+
+void network_backward_to_input(const network *net, const tape *t, tensor gradients, tensor x) {
+    backward(net, t, gradients, x, true);
 }

@@ -10,8 +10,9 @@ typedef struct {
     dinn_backend *backend;
     const dinn_model *model;
     dinn_product product;
-    tensor parameters; // one row, in the model's order
-    tensor leaks;      // one per layer
+    tensor parameters;        // one row, in the model's order
+    tensor leaks;             // one per layer
+    struct device_stem *stem; // or NULL
 } network;
 
 // Copies the model's parameters to the device: the midpoints for FORM_REAL, else endpoints.
@@ -35,6 +36,7 @@ typedef struct {
     tensor deltas[2]; // dL/dz of a layer and of the one before it
     // With dropout, per hidden layer: each unit's factor, and `a` times that. Otherwise NULL.
     tensor *masks, *kept;
+    struct stem_tape *stem; // or NULL
 } tape;
 
 dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t rows);
@@ -44,5 +46,7 @@ tensor tape_delta(const network *net, const tape *t, size_t i, size_t rows);
 // Where to put dL/dprediction before the backward pass.
 tensor tape_output_delta(const network *net, const tape *t, size_t rows);
 void network_backward(const network *net, const tape *t, tensor gradients, tensor x);
+// The same, and x then becomes dL/dx.
+void network_backward_to_input(const network *net, const tape *t, tensor gradients, tensor x);
 
 #endif

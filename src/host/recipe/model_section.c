@@ -21,6 +21,9 @@ static dinn_status read_network(model_settings *model, entry e, bool for_bounds)
     model->leak = entry_number(entry_key(e, "leak"), LEAST_LEAK, 1, DEFAULT_LEAK);
     model->init_scale =
         entry_number(entry_key(e, "init_scale"), 1e-12, 1e6, for_bounds ? NAN : 0.1);
+    model->has_hidden = hidden.node;
+    model->has_activation = entry_key(e, "activation").node;
+    TRY(read_stem(model, e));
     if (for_bounds && !hidden.node) {
         model->hidden_count = AUTOMATIC_COUNT;
         return e.doc->status;
@@ -74,7 +77,7 @@ dinn_status read_model_section(model_settings *model, entry e, bool for_bounds) 
     entry from = entry_key(e, "from");
     model->kind = read_model_kind(e);
     model->from = (recipe_name){entry_file(from), entry_place(from)};
-    entry_allow_keys(e, model->kind == MODEL_NETWORK ? NAMES(NETWORK_KEYS)
+    entry_allow_keys(e, model->kind == MODEL_NETWORK ? NAMES(NETWORK_KEYS, "input", "layers")
                         : model->kind == MODEL_DROPOUT
                             ? NAMES(NETWORK_KEYS, "dropout", "jitter", "samples")
                             : NAMES("kind", "bandwidth", "signal_variance", "noise_variance",

@@ -8,6 +8,7 @@
 #include "base/dates.h"
 #include "model/activation.h"
 #include "model/kind.h"
+#include "model/stem.h"
 
 // `place` begins a message about the name.
 typedef struct {
@@ -51,17 +52,24 @@ typedef struct {
 } uncertainty_rule;
 
 typedef struct {
-    name_list columns;
+    name_list columns; // empty for every feature
     dinn_interval range;
 } physical_limit;
 
-typedef enum { SPLIT_RANDOM, SPLIT_ROW, SPLIT_WEEK, SPLIT_NONE } split_kind;
+typedef enum { SPLIT_RANDOM, SPLIT_ROW, SPLIT_WEEK, SPLIT_NONE, SPLIT_LAST } split_kind;
 
 // Units (rows or weeks) offset, offset + every, ... are held out.
 typedef struct {
     split_kind by;
     size_t every, offset;
+    size_t rows; // for SPLIT_LAST, of the file's data rows; 0 for one in `every`
 } split_settings;
+
+// Row r stands for the features of `length` rows up to r, and the targets of row r + horizon.
+typedef struct {
+    size_t length, horizon, stride; // a length of 0 is no windows
+    recipe_name time;
+} window_settings;
 
 #define NO_HEADER SIZE_MAX
 
@@ -82,6 +90,7 @@ typedef struct {
     size_t limit_count;
     physical_limit *limits;
     split_settings split;
+    window_settings window;
 } data_settings;
 
 // Left for training to choose. A real number that is left so is NaN.
@@ -109,6 +118,10 @@ typedef struct {
     size_t *hidden;
     activation_id activation;
     double leak, init_scale; // the second may be left open
+    // The shape is zeroed if it is left to the data, and the layers are not laid out.
+    stem stem;
+    const char *stem_place;
+    bool has_layers, has_hidden, has_activation; // whether the recipe gives them
     model_dropout dropout;
     process_settings process;
 } model_settings;
@@ -139,6 +152,8 @@ typedef struct {
     double max_width; // infinite for none
     // Of `bounds`, which may also leave its epochs, batch, rate and l2 open:
     double width_weight;
+    double
+        ramp; // the share of the steps over which the features' radii grow from 0; may be left open
     bool fits_ranges;
     // Of `settle`:
     size_t directions; // 0 to choose

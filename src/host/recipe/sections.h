@@ -9,6 +9,8 @@ dinn_status read_data_section(data_settings *data, entry section, split_kind def
 // The data section's keys `uncertainty` and `limits`.
 dinn_status read_uncertainty(data_settings *data, entry section);
 dinn_status read_model_section(model_settings *model, entry section, bool for_bounds);
+// The model section's keys `input` and `layers`.
+dinn_status read_stem(model_settings *model, entry section);
 model_kind read_model_kind(entry section);
 fold_settings read_cv_section(entry section);
 dinn_status read_search_section(search_settings *search, entry section);

@@ -33,7 +33,7 @@ stage_settings stage_defaults(stage_kind kind, optimizer_kind optimizer) {
     };
     if (kind == STAGE_BOUNDS) {
         s.epochs = s.batch = AUTOMATIC_COUNT;
-        s.l2 = s.width_weight = NAN;
+        s.l2 = s.width_weight = s.ramp = NAN;
         s.rate = optimizer >= OPTIMIZER_ADAM ? NAN : s.rate;
     }
     if (kind == STAGE_CALIBRATE)
@@ -94,7 +94,7 @@ stage_settings read_stage(entry e, bool has_held_out_rows) {
         return kind == STAGE_SETTLE ? read_settle(e) : read_calibrate(e);
     entry_allow_keys(e, NAMES("kind", "optimizer", "epochs", "batch", "rate", "schedule", "factor",
                               "every", "momentum", "beta1", "beta2", "eps", "clip", "l1", "l2",
-                              "weight_radius", "width_weight", "stop"));
+                              "weight_radius", "width_weight", "ramp", "stop"));
     if (!named.node)
         entry_fail(e, "a stage needs a kind: point, bounds, enclose, settle, fit or calibrate");
     stage_settings s = stage_defaults(
@@ -103,6 +103,9 @@ stage_settings read_stage(entry e, bool has_held_out_rows) {
     s.width_weight = entry_number(weight, 0, 1e6, s.width_weight);
     if (weight.node && kind != STAGE_BOUNDS)
         entry_fail(weight, "only a bounds stage has a width weight");
+    s.ramp = entry_number(entry_key(e, "ramp"), 0, 1, s.ramp);
+    if (entry_key(e, "ramp").node && kind != STAGE_BOUNDS)
+        entry_fail(entry_key(e, "ramp"), "only a bounds stage has a ramp");
     s.epochs = entry_whole(entry_key(e, "epochs"), 0, 10000000, s.epochs);
     s.batch = entry_whole(entry_key(e, "batch"), 1, 1000000000, s.batch);
     read_schedule(&s, e);

@@ -216,8 +216,8 @@ static dinn_status read_limit(physical_limit *limit, entry e) {
     TRY(read_columns(&limit->columns, entry_key(e, "columns")));
     limit->range = (span){read_number(entry_key(e, "lower"), span_point(-INFINITY)).lower,
                           read_number(entry_key(e, "upper"), span_point(INFINITY)).upper};
-    if (limit->columns.count == 0 || (isinf(limit->range.lower) && isinf(limit->range.upper)))
-        entry_fail(e, "give `columns`, and `lower` or `upper` or both");
+    if (isinf(limit->range.lower) && isinf(limit->range.upper))
+        entry_fail(e, "give `lower` or `upper` or both");
     if (limit->range.lower > limit->range.upper)
         entry_fail(e, "`lower` is above `upper`");
     return e.doc->status;

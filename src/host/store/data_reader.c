@@ -4,7 +4,7 @@
 #include "base/spelling.h"
 #include "base/util.h"
 #include "store/data_file.h"
-#include "store/h5.h"
+#include "store/stem_file.h"
 
 enum {
     READ_NUMBERS = 1 << 15,
@@ -132,6 +132,11 @@ static dinn_status open_parts(data_reader *r, dinn_data *data, const data_reques
                      request->settings->ignore));
     if (request->with_targets)
         TRY(open_columns(&data->targets, r, PART_TARGETS, request->targets, (name_list){0}));
+    data->has_classes = request->with_targets &&
+                        h5_has_kind(file, part_paths[PART_TARGETS], "classes") &&
+                        data->targets.count == r->parts[PART_TARGETS].ends[0].shape.columns;
+    if (h5_has_attribute(file, part_paths[PART_FEATURES], "channels"))
+        data->shape = read_grid(file, part_paths[PART_FEATURES]);
     for (size_t c = 0; c < data->features.count && request->for_training; c++) {
         if (name_list_has(request->settings->categorical, data->features.names[c]))
             h5_reject(file, "'%s' is a numeric feature here; categories need a text table",

@@ -4,7 +4,7 @@
 #include "base/errand.h"
 #include "base/util.h"
 #include "store/data_file.h"
-#include "store/h5.h"
+#include "store/stem_file.h"
 
 // The numbers in the chunks of a run of rows, for one end.
 enum { CHUNK_NUMBERS = 1 << 13, CHUNKS_IN_A_BATCH = 8 };
@@ -78,6 +78,11 @@ static dinn_status begin(void *context, dinn_data *data) {
                           H5T_IEEE_F64LE, H5_MATRIX(rows, sets[p]->count)));
         h5_write_texts(&w->file, part_paths[p], "names", H5_VECTOR(sets[p]->count), sets[p]->names);
     }
+    if (data->has_classes)
+        h5_write_texts(&w->file, part_paths[PART_TARGETS], "kind", H5_SCALAR,
+                       (const char *[]){"classes"});
+    if (grid_size(data->shape))
+        write_grid(&w->file, part_paths[PART_FEATURES], data->shape);
     for (size_t p = PART_GROUPS; p < PART_ASSUMED; p++) {
         if (data->store.bytes[p])
             TRY(add_plane(w, 2 * p, part_paths[p], H5T_IEEE_F64LE, vector));

@@ -16,6 +16,29 @@ static json_t *describe_layer(const dinn_model *model, const layer *l) {
                      number_json(largest));
 }
 
+static json_t *describe_stem_layer(const stem_layer *l) {
+    json_t *shown = json_pack("{ss s[III] s[III]}", "kind", stem_kind_names[l->kind], "input",
+                              (json_int_t)l->in.channels, (json_int_t)l->in.height,
+                              (json_int_t)l->in.width, "output", (json_int_t)l->out.channels,
+                              (json_int_t)l->out.height, (json_int_t)l->out.width);
+    json_auto_t *window =
+        json_pack("{s[II] s[II]}", "kernel", (json_int_t)l->kernel[0], (json_int_t)l->kernel[1],
+                  "stride", (json_int_t)l->stride[0], (json_int_t)l->stride[1]);
+    if (!is_recurrent(l->kind))
+        json_object_update(shown, window);
+    if (l->activation != ACTIVATION_IDENTITY)
+        json_object_set_new(shown, "activation", json_string(activation_names[l->activation]));
+    return shown;
+}
+
+static json_t *describe_classes(const dinn_model *model) {
+    json_t *labels = model->classifies ? json_array() : NULL;
+    for (size_t i = 0; labels && i < model->output.count; i++)
+        json_array_append_new(
+            labels, json_string(class_label(model->output.names, model->output.count, i)));
+    return labels;
+}
+
 static json_t *describe_process(const gaussian_process *g) {
     return !g ? NULL
               : json_pack("{sI sb so sf sf so}", "points", (json_int_t)g->points.count, "inducing",
@@ -28,6 +51,8 @@ static json_t *describe_process(const gaussian_process *g) {
 static json_t *describe_model(const dinn_model *model) {
     const training_record *r = &model->record;
     json_t *layers = model->process ? NULL : json_array();
+    for (size_t i = 0; i < model->stem.count; i++)
+        json_array_append_new(layers, describe_stem_layer(&model->stem.layers[i]));
     for (size_t i = 0; i < model->layer_count; i++)
         json_array_append_new(layers, describe_layer(model, &model->layers[i]));
     model_optimum o = model->optimum;
@@ -46,14 +71,15 @@ static json_t *describe_model(const dinn_model *model) {
     json_t *dropout = !d.samples ? NULL
                                  : json_pack("{sf sf sI}", "rate", d.rate, "jitter", d.jitter,
                                              "samples", (json_int_t)d.samples);
-    return json_pack("{ss ss si ss so so so* so* so* so* ss so* so* ss ss ss ss ss}", "kind",
+    return json_pack("{ss ss si ss so so so* so* so* so* so* ss so* so* ss ss ss ss ss}", "kind",
                      "model", "model_kind", model_kind_names[kind_of_model(model)],
                      "format_version", FORMAT_VERSION, "precision",
                      model->precision == DINN_FLOAT32 ? "float32" : "float64", "features",
                      names_json(model->input.names, model->input.count), "targets",
-                     names_json(model->output.names, model->output.count), "layers", layers,
-                     "parameters", layers ? json_integer((json_int_t)model->parameter_count) : NULL,
-                     "dropout", dropout, "process", describe_process(model->process), "guarantees",
+                     names_json(model->output.names, model->output.count), "classes",
+                     describe_classes(model), "layers", layers, "parameters",
+                     layers ? json_integer((json_int_t)model->parameter_count) : NULL, "dropout",
+                     dropout, "process", describe_process(model->process), "guarantees",
                      *r->guarantees ? r->guarantees : "enclosure", "optimum", optimum, "band", band,
                      "basis", r->basis, "trained_on", r->backend, "outcome", r->outcome, "summary",
                      r->summary, "recipe", r->recipe);

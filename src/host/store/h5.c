@@ -73,7 +73,7 @@ static hid_t access_list(void) {
     return list;
 }
 
-h5_file h5_open(const char *path, arena *memory) {
+h5_file h5_open_foreign(const char *path, arena *memory) {
     TAKE_TURN;
     h5_file file = {H5I_INVALID_HID, path, memory};
     HANDLE list = access_list();
@@ -84,6 +84,11 @@ h5_file h5_open(const char *path, arena *memory) {
         h5_reject(&file, "not an HDF5 file, as dinn's models and data sets are");
     else if (h5_seal_is_broken(path) || (file.id = H5Fopen(path, H5F_ACC_RDONLY, list)) < 0)
         h5_reject(&file, "this HDF5 file is damaged or cut short");
+    return file;
+}
+
+h5_file h5_open(const char *path, arena *memory) {
+    h5_file file = h5_open_foreign(path, memory);
     double version = h5_read_number(&file, "/", "format_version");
     if (version != FORMAT_VERSION)
         h5_reject(&file, "its format_version is %g, and this dinn reads %d", version,

@@ -41,6 +41,8 @@ bool h5_is_hdf5(const char *path);
 // file that was created takes the place of any old one then, if nothing has failed.
 h5_file h5_open(const char *path, arena *memory);
 h5_file h5_create(const char *path);
+// One that another program wrote, with no version.
+h5_file h5_open_foreign(const char *path, arena *memory);
 dinn_status h5_close(h5_file *file);
 // The size and time of an open file, which differ once it has been written to. Unlike its contents,
 // they stay when another file takes its name.
@@ -76,9 +78,20 @@ void h5_close_array(h5_array *array);
 // Groups on the way to a data set are made as needed. `stride` counts doubles between elements.
 void h5_write(h5_file *file, const char *name, hid_t type, h5_shape shape, const double *values,
               size_t stride);
+void h5_add_group(h5_file *file, const char *name);
 void h5_write_number(h5_file *file, const char *object, const char *name, hid_t type, double value);
 void h5_write_texts(h5_file *file, const char *object, const char *name, h5_shape shape,
                     const char *const *texts);
+
+// A whole data set of up to four axes.
+typedef struct {
+    int rank;
+    size_t sizes[4], bytes; // the second, of a stored number
+    bool whole;
+    double *values;
+} h5_block;
+
+h5_block h5_read_block(h5_file *file, const char *name);
 
 bool h5_has(h5_file *file, const char *name);
 size_t h5_count_members(h5_file *file, const char *group);
@@ -90,6 +103,10 @@ void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, si
 double h5_read_number(h5_file *file, const char *object, const char *name);
 // Exactly `count` texts, or NULL.
 const char **h5_read_texts(h5_file *file, const char *object, const char *name, size_t count);
+// Whether it has the attribute `kind`, with that text.
+bool h5_has_kind(h5_file *file, const char *object, const char *kind);
+// A whole number from 0.
+size_t h5_read_count(h5_file *file, const char *object, const char *name);
 // "" on failure.
 const char *h5_read_text(h5_file *file, const char *object, const char *name);
 

@@ -12,6 +12,7 @@ enum {
     // Deflate shrinks nothing to less than a 1,032nd.
     NUMBERS_PER_BYTE = 1100,
     FREE_NUMBERS = 1 << 24,
+    MOST_AXES = 4,
 };
 
 // HDF5 would make them itself, but with the time in them, and equal runs should give equal files.
@@ -24,6 +25,12 @@ static void make_groups_above(h5_file *file, const char *name) {
         if (!h5_has(file, group.text))
             H5Gclose(H5Gcreate2(file->id, group.text, H5P_DEFAULT, creation, H5P_DEFAULT));
     }
+}
+
+void h5_add_group(h5_file *file, const char *name) {
+    TAKE_TURN;
+    if (file->status == DINN_OK)
+        make_groups_above(file, h5_member(name, "").text);
 }
 
 // HDF5 checks a chunk's checksum whenever it is read. With no rows, the data set can grow.
@@ -106,11 +113,15 @@ void h5_write(h5_file *file, const char *name, hid_t type, h5_shape shape, const
     h5_close_array(&array);
 }
 
+static double count_of(const hsize_t sizes[MOST_AXES]) {
+    return (double)sizes[0] * (double)sizes[1] * (double)sizes[2] * (double)sizes[3];
+}
+
 // What is never written reads as zeros, so a small file can claim any size.
 static void measure(h5_array *array, h5_file *file, hid_t set) {
     const char *name = array->name.text;
     int rank = array->shape.rank;
-    hsize_t sizes[2] = {1, 1}, file_size = 0;
+    hsize_t sizes[MOST_AXES] = {1, 1, 1, 1}, file_size = 0;
     HANDLE space = H5Dget_space(set);
     HANDLE type = H5Dget_type(set);
     H5T_class_t kind = H5Tget_class(type);
@@ -123,14 +134,13 @@ static void measure(h5_array *array, h5_file *file, hid_t set) {
         h5_reject(file, "%s must hold numbers of at most 64 bits", name);
     else if (H5Sget_simple_extent_ndims(space) != rank)
         h5_reject(file, "%s must be a %s", name, rank == 1 ? "vector" : "matrix");
-    else if (H5Sget_simple_extent_dims(space, sizes, NULL) < 0 || !sizes[0] || !sizes[1])
+    else if (H5Sget_simple_extent_dims(space, sizes, NULL) < 0 || count_of(sizes) == 0)
         h5_reject(file, "%s is empty", name);
-    else if ((double)sizes[0] * (double)sizes[1] >
-             FREE_NUMBERS + NUMBERS_PER_BYTE * (double)file_size)
+    else if (count_of(sizes) > FREE_NUMBERS + NUMBERS_PER_BYTE * (double)file_size)
         h5_reject(file, "%s is too large: it claims %.3g numbers, in a file of %.3g bytes", name,
-                  (double)sizes[0] * (double)sizes[1], (double)file_size);
+                  count_of(sizes), (double)file_size);
     if (file->status == DINN_OK)
-        array->shape = (h5_shape){rank, sizes[0], sizes[1]};
+        array->shape = (h5_shape){rank, sizes[0], sizes[1] * sizes[2] * sizes[3]};
 }
 
 static size_t rows_in_a_chunk(hid_t set) {
@@ -200,4 +210,26 @@ void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, si
     for (size_t i = 0; dense && i < shape.rows * shape.columns; i++)
         values[i * stride] = dense[i];
     h5_close_array(&array);
+}
+
+h5_block h5_read_block(h5_file *file, const char *name) {
+    TAKE_TURN;
+    HANDLE set = H5Dopen2(file->id, name, H5P_DEFAULT);
+    HANDLE space = H5Dget_space(set);
+    hsize_t sizes[MOST_AXES];
+    int rank = H5Sget_simple_extent_ndims(space);
+    h5_array array = {.shape.rank = rank < 1 || rank > MOST_AXES ? 1 : rank};
+    snprintf(array.name.text, sizeof array.name.text, "%s", name);
+    if (rank > MOST_AXES)
+        h5_reject(file, "%s has %d axes, and the most is %d", name, rank, MOST_AXES);
+    measure(&array, file, set);
+    h5_block block = {rank, .bytes = array.bytes, .whole = array.whole};
+    if (file->status != DINN_OK || !(block.values = dense_copy(file, file->memory, array.shape)))
+        return (h5_block){0};
+    H5Sget_simple_extent_dims(space, sizes, NULL);
+    for (int i = 0; i < rank; i++)
+        block.sizes[i] = sizes[i];
+    if (H5Dread(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, block.values) < 0)
+        h5_reject(file, "%s is damaged", name);
+    return block;
 }

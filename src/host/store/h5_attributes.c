@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "store/h5_calls.h"
 
@@ -93,4 +94,17 @@ const char **h5_read_texts(h5_file *file, const char *object, const char *name, 
 const char *h5_read_text(h5_file *file, const char *object, const char *name) {
     const char **texts = h5_read_texts(file, object, name, 1);
     return texts ? texts[0] : "";
+}
+
+size_t h5_read_count(h5_file *file, const char *object, const char *name) {
+    double count = h5_read_number(file, object, name);
+    if (0 <= count && count <= 1e15)
+        return (size_t)count;
+    h5_reject(file, "%s: %s is %g", object, name, count);
+    return 0;
+}
+
+bool h5_has_kind(h5_file *file, const char *object, const char *kind) {
+    return h5_has_attribute(file, object, "kind") &&
+           strcmp(h5_read_text(file, object, "kind"), kind) == 0;
 }

@@ -52,6 +52,8 @@ static json_t *score_json(dinn_score s) {
         {"band_coverage", s.band_coverage, s.has_band},
         {"mean_band_width", s.mean_band_width, s.has_band},
         {"interval_score", s.interval_score, s.has_band},
+        {"accuracy", s.accuracy, s.class_rows > 0},
+        {"certified_accuracy", s.certified_accuracy, s.class_rows > 0},
         {"mean_mse", s.mean_mse, s.has_moments},
         {"mean_sd", s.mean_sd, s.has_moments},
         {"normal_coverage", s.normal_coverage, s.has_moments},

@@ -89,8 +89,9 @@ void write_model(h5_file *file, const dinn_model *model) {
         h5_write_texts(file, "/layers", "radii", H5_SCALAR, (const char *[]){"rounding"});
     if (model->dropout.samples)
         write_dropout(file, model->dropout);
-    if (model->fits_ranges)
-        h5_write_texts(file, "/output", "kind", H5_SCALAR, (const char *[]){"ranges"});
+    if (model->fits_ranges || model->classifies)
+        h5_write_texts(file, "/output", "kind", H5_SCALAR,
+                       (const char *[]){model->classifies ? "classes" : "ranges"});
     if (model->optimum.directions)
         write_optimum(file, model->optimum);
     if (model->band.shape)
@@ -139,18 +140,11 @@ static dinn_status read_record(training_record *r, h5_file *file) {
     return read_list(&r->fingerprints, &r->fingerprint_count, file, "/fingerprints");
 }
 
-static size_t read_count(h5_file *file, const char *object, const char *name) {
-    double count = h5_read_number(file, object, name);
-    if (0 <= count && count <= 1e15)
-        return (size_t)count;
-    h5_reject(file, "%s: %s is %g", object, name, count);
-    return 0;
-}
-
 static model_dropout read_dropout(h5_file *file) {
-    model_dropout d = {
-        read_count(file, "/layers", "samples"), h5_read_number(file, "/layers", "dropout"),
-        h5_read_number(file, "/layers", "jitter"), (uint32_t)read_count(file, "/layers", "seed")};
+    model_dropout d = {h5_read_count(file, "/layers", "samples"),
+                       h5_read_number(file, "/layers", "dropout"),
+                       h5_read_number(file, "/layers", "jitter"),
+                       (uint32_t)h5_read_count(file, "/layers", "seed")};
     if (d.samples < 2 || d.samples > MOST_SAMPLES_OF_DROPOUT ||
         !(0 <= d.rate && d.rate <= MOST_DROPOUT) || !isfinite(d.jitter))
         h5_reject(file, "/layers: its dropout, jitter or samples are out of range");
@@ -174,12 +168,12 @@ static dinn_status read_band(dinn_model *model, h5_file *file) {
         h5_read(band->ladder, file, "/band/ladder", H5_MATRIX(LADDER_RATES, model->output.count),
                 1);
     band->rate = h5_read_number(file, "/band", "rate");
-    band->rows = read_count(file, "/band", "rows");
-    band->groups = read_count(file, "/band", "groups");
+    band->rows = h5_read_count(file, "/band", "rows");
+    band->groups = h5_read_count(file, "/band", "groups");
     const char *kind = h5_read_text(file, "/band", "kind");
     while (band->kind < BAND_POOLED && strcmp(kind, band_kinds[band->kind]) != 0)
         band->kind++;
-    if (!(0 < band->rate && band->rate < 1) ||
+    if (band->shape->stem.count || !(0 < band->rate && band->rate < 1) ||
         band->shape->output.count != 2 * model->output.count ||
         band->shape->input.count != model->input.count + model->output.count)
         h5_reject(file, "/band does not fit the model");
@@ -197,10 +191,18 @@ static dinn_status read_model(dinn_model *model, h5_file *file) {
     if (model->layer_count && h5_has_attribute(file, "/layers", "dropout"))
         model->dropout = read_dropout(file);
     model->is_imported = model->layer_count && h5_has_attribute(file, "/layers", "radii");
-    model->fits_ranges = h5_has_attribute(file, "/output", "kind") &&
-                         strcmp(h5_read_text(file, "/output", "kind"), "ranges") == 0;
+    model->fits_ranges = h5_has_kind(file, "/output", "ranges");
+    model->classifies = h5_has_kind(file, "/output", "classes");
+    if (file->status == DINN_OK && model->classifies &&
+        (!model_gives_logits(model) || h5_has(file, "/band")))
+        h5_reject(file,
+                  "a classifier has from 2 to %d outputs named COLUMN=LABEL, a linear last layer, "
+                  "and no scaling after it",
+                  MOST_CLASSES);
+    if (model->stem.count && model->dropout.samples)
+        h5_reject(file, "a dropout network has only dense layers");
     if (h5_has_attribute(file, "/output", "directions"))
-        model->optimum = (model_optimum){read_count(file, "/output", "directions"),
+        model->optimum = (model_optimum){h5_read_count(file, "/output", "directions"),
                                          h5_read_number(file, "/output", "lambda"),
                                          h5_read_number(file, "/output", "share"),
                                          h5_read_number(file, "/output", "contraction")};

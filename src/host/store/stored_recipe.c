@@ -9,7 +9,7 @@ dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
         const char *setting = settings[i];
         if (!starts_with(setting, "data.") || starts_with(setting, "data.features") ||
             starts_with(setting, "data.targets") || starts_with(setting, "data.split") ||
-            starts_with(setting, "data.categorical"))
+            starts_with(setting, "data.categorical") || starts_with(setting, "data.window"))
             return BAD_INPUT("setting '%s': with a trained model, only how data is read can change",
                              setting);
         sets_order = sets_order || starts_with(setting, "data.date_order");

@@ -135,7 +135,8 @@ static dinn_status add_page(void *context, examples page, size_t first) {
         double *tallies = a->tallies + at % targets * tally_length(a);
         score_add(&a->sums[at % targets], s, page.targets[at]);
         tally_coverage(tallies, model, at % targets, s, shapes[at].reach, page.targets[at]);
-        tally_widths(tallies, f.shares + at * inputs, inputs, span_width(s.bounds));
+        if (f.shares)
+            tally_widths(tallies, f.shares + at * inputs, inputs, span_width(s.bounds));
     }
     for (size_t row = 0; row < page.rows; row++) {
         add_point(a, by, f, page, first, row);
@@ -147,7 +148,7 @@ static dinn_status add_page(void *context, examples page, size_t first) {
 
 dinn_status assessment_add(assessment *a, const predictor *p, row_set rows) {
     assessor by = {a, *p, rows};
-    by.p.options.explain = true;
+    by.p.options.explain = !p->model->classifies;
     TRY(prediction_check(&by.p, a->data));
     return row_set_visit(rows, WITH_EVERYTHING, add_page, &by);
 }

@@ -21,7 +21,10 @@ static size_t dated_units(const fold_plan *plan) {
 static dinn_status find_units(fold_plan *plan, arena *memory, const dinn_data *data,
                               uint64_t stream) {
     const size_t *bytes = data->store.bytes;
-    int part = plan->by == FOLDS_GROUP ? PART_GROUPS
+    if (data->has_windows && plan->by == FOLDS_WEEK)
+        return BAD_INPUT("%s: windows run across weeks; take folds by group, or by order",
+                         data->path);
+    int part = plan->by == FOLDS_GROUP || data->has_windows ? PART_GROUPS
                : plan->by == FOLDS_WEEK || (plan->by == FOLDS_TIME && bytes[PART_WEEKS])
                    ? PART_WEEKS
                    : PART_COUNT;
@@ -31,7 +34,8 @@ static dinn_status find_units(fold_plan *plan, arena *memory, const dinn_data *d
                                              : "dates; name it in data.date");
     if (plan->by == FOLDS_TIME && part == PART_COUNT)
         plan->by = FOLDS_ORDER;
-    return units_find_by(&plan->units, memory, data->rows, part, part == PART_GROUPS ? stream : 0);
+    return units_find_by(&plan->units, memory, data->rows, part,
+                         part == PART_GROUPS && !runs_forward(plan) ? stream : 0);
 }
 
 // Week w is in fold w mod k, as in data.split. If gaps would leave a fold empty, the weeks that

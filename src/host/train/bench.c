@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "train/architecture.h"
 #include "train/train.h"
 
 enum { STEPS_PER_SAMPLE = 5, LEAST_SAMPLES = 5, MOST_SAMPLES = 1 << 18, LARGEST_SIZE = 1000000 };
@@ -49,6 +50,16 @@ static dinn_status time_steps(double *milliseconds, tensor_pool *pool, const din
     return DINN_OK;
 }
 
+static dinn_status make_model(dinn_model **model, const dinn_bench_options *options) {
+    SCRATCH(memory);
+    stem first = {0};
+    if (options->recipe)
+        TRY(choose_stem(&first, &memory, &options->recipe->model, (grid){0}, options->layers[0]));
+    TRY(model_create_bare(model, options->layers[0], options->layers[options->layer_count - 1]));
+    return model_add_layers(*model, &first, options->layers + 1, options->layer_count - 2,
+                            ACTIVATION_RELU, 0);
+}
+
 dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
                   const dinn_bench_options *options) {
     bool valid = options->layer_count >= 2 && options->batch >= 1 && options->batch <= LARGEST_SIZE;
@@ -58,8 +69,7 @@ dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
         return BAD_INPUT("a benchmark needs two or more layer sizes and a batch, each from 1 to %d",
                          LARGEST_SIZE);
     dinn_model *model = NULL;
-    dinn_status status =
-        model_create(&model, options->layers, options->layer_count, ACTIVATION_RELU, 0);
+    dinn_status status = make_model(&model, options);
     if (status == DINN_OK) {
         model->precision = options->precision;
         model_initialise(model, 0.1, random_bits(options->seed, RANDOM_WEIGHTS));

@@ -163,6 +163,10 @@ static dinn_status fit_band(calibration *c, size_t index) {
     model_band *band = &model->band;
     row_set rows = c->run->calibration;
     double rate = c->stage->coverage;
+    if (model->classifies)
+        return run_conclude(
+            c->run, index, "made no band, as a classifier has none; its %zu rows show the accuracy",
+            rows.count);
     if (rows.count < least_calibration(rate))
         return run_conclude(
             c->run, index,

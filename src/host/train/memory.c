@@ -31,8 +31,9 @@ dinn_status stage_bytes(size_t *bytes, const training_run *run, size_t index, si
 // A midpoint and a radius in float64; and at least the parameter, its gradient and its best value.
 enum { MODEL_BYTES = 16, LEAST_TRAINING_BYTES = 12 };
 
-dinn_status check_model_memory(const training_run *run, const size_t *sizes, size_t count) {
-    double parameters = 0, room = (double)machine_memory();
+dinn_status check_model_memory(const training_run *run, const size_t *sizes, size_t count,
+                               size_t others) {
+    double parameters = (double)others, room = (double)machine_memory();
     for (size_t i = 1; i < count; i++)
         parameters += (double)(sizes[i - 1] + 1) * (double)sizes[i];
     double needed =

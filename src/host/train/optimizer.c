@@ -108,6 +108,8 @@ void optimizer_update(const optimizer *o, tensor gradients, row_range part, tens
     tensor changing = constant_columns(o, 0, STEP_CONSTANTS);
     backend->ops->gather(backend, changing, o->by_step,
                          tensor_broadcast(step, tensor_matrix(step, 0, 1, GROUPS)));
+    if (model->stem.weight_count)
+        update_range(o, FOR_WEIGHTS, gradients, (row_range){0, model->stem.weight_count}, part);
     for (const layer *l = model->layers; l < model->layers + model->layer_count; l++)
         update_range(o, FOR_WEIGHTS, gradients, (row_range){l->weights, l->inputs * l->outputs},
                      part);

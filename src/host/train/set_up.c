@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "store/store.h"
+#include "train/architecture.h"
 #include "train/fit.h"
 #include "train/memory.h"
 #include "train/rows.h"
@@ -15,25 +16,35 @@
 
 static dinn_status fit_columns(scaling *s, arena *memory, const column_set *columns,
                                const column_profile *profile) {
-    scaling_fit(s, profile);
+    if (profile)
+        scaling_fit(s, profile);
     for (size_t c = 0; c < s->count; c++)
         KEEP(s->names[c], arena_print(memory, "%s", columns->names[c]));
     return DINN_OK;
 }
 
-static dinn_status new_network(training_run *run, arena *scratch, const dinn_data *data) {
-    const model_settings *settings = &run->recipe->model;
-    bool automatic = settings->hidden_count == AUTOMATIC_COUNT;
-    size_t hidden = automatic ? 3 : settings->hidden_count, *sizes;
-    TAKE(scratch, sizes, hidden + 2);
-    if (automatic)
-        hidden = hidden_layers_for(sizes + 1, run->training.count);
-    else
-        memcpy(sizes + 1, settings->hidden, hidden * sizeof *sizes);
-    sizes[0] = data->features.count;
-    sizes[hidden + 1] = data->targets.count;
-    TRY(check_model_memory(run, sizes, hidden + 2));
-    return model_create(&run->model, sizes, hidden + 2, settings->activation, settings->leak);
+// Weights are shared across a channel, so its units are scaled alike.
+static dinn_status pool_channels(const column_profile **pooled, arena *memory,
+                                 const dinn_model *model, const column_profile *columns) {
+    column_profile *all;
+    size_t channels = model->stem.input.channels, area = model->input.count / channels;
+    TAKE(memory, all, model->input.count);
+    for (size_t c = 0; c < channels; c++) {
+        const column_profile *own = columns + c * area;
+        column_profile p = {.first = own->first};
+        for (size_t i = 0; i < area; i++)
+            p.mean += own[i].mean / (double)area;
+        for (size_t i = 0; i < area; i++) {
+            p.variance += (own[i].variance + pow(own[i].mean - p.mean, 2)) / (double)area;
+            p.radius += own[i].radius / (double)area;
+        }
+        // The mean of equal numbers need not be exact.
+        p.variance = p.variance > 1e-24 * p.mean * p.mean ? p.variance : 0;
+        for (size_t i = 0; i < area; i++)
+            all[c * area + i] = p;
+    }
+    *pooled = all;
+    return DINN_OK;
 }
 
 static dinn_status new_model(training_run *run, arena *scratch, const dinn_data *data) {
@@ -41,13 +52,15 @@ static dinn_status new_model(training_run *run, arena *scratch, const dinn_data 
         TRY(model_create_bare(&run->model, data->features.count, data->targets.count));
         TRY(fit_set_up(run));
     } else {
-        TRY(new_network(run, scratch, data));
+        TRY(new_network(run, data));
     }
     dinn_model *model = run->model;
-    TRY(fit_columns(&model->input, &model->memory, &data->features,
-                    run->profile.parts[PART_FEATURES]));
+    const column_profile *features = run->profile.parts[PART_FEATURES];
+    if (model->stem.count)
+        TRY(pool_channels(&features, scratch, model, features));
+    TRY(fit_columns(&model->input, &model->memory, &data->features, features));
     return fit_columns(&model->output, &model->memory, &data->targets,
-                       run->profile.parts[PART_TARGETS]);
+                       data->has_classes ? NULL : run->profile.parts[PART_TARGETS]);
 }
 
 static dinn_status check_columns(recipe_name from, const char *what, const scaling *s,
@@ -170,7 +183,15 @@ dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) 
     if (run->recipe->stages[0].kind != STAGE_CALIBRATE)
         run->model->dropout = run->recipe->model.dropout;
     run->model->precision = run->model->process ? DINN_FLOAT64 : run->recipe->precision;
-    run->ranges = targets_are_ranges(run, data);
+    run->model->classifies = data->has_classes;
+    if (data->has_classes && !model_gives_logits(run->model))
+        return BAD_INPUT("%s: the target holds classes, which need a model of kind network whose "
+                         "outputs are unscaled logits",
+                         data->path);
+    if (run->model->stem.count && run->model->dropout.samples)
+        return BAD_INPUT("%s: a dropout network has only dense layers",
+                         run->recipe->model.from.place);
+    run->ranges = !data->has_classes && targets_are_ranges(run, data);
     TRY(check_stage_memory(run));
     double scale = run->recipe->model.init_scale;
     if (is_new &&

@@ -49,14 +49,7 @@ static dinn_status extend(dinn_model **out, const dinn_model *model, const direc
     m->layers[count - 1].outputs += k;
     if (joined)
         m->layers[count] = (layer){targets + k, targets, .activation = ACTIVATION_IDENTITY};
-    TRY(model_lay_out(m));
-    for (size_t i = 0; i < count; i++) {
-        const layer *from = &model->layers[i], *to = &m->layers[i];
-        memcpy(m->parameters + to->weights, model->parameters + from->weights,
-               from->inputs * from->outputs * sizeof(double));
-        memcpy(m->parameters + to->biases, model->parameters + from->biases,
-               from->outputs * sizeof(double));
-    }
+    TRY(model_lay_out_from(m, model));
     const layer *last = &m->layers[count - 1];
     for (size_t j = 0; j < k; j++) {
         const double *v = p->vectors + j * p->length;
@@ -201,6 +194,9 @@ static dinn_status solve(settlement *s, size_t index) {
     const training_run *run = s->run;
     dinn_model *model = run->model, *joined = NULL;
     const char *kept = "kept real weights and claims Enclosure only";
+    if (model->classifies)
+        return run_conclude(run, index,
+                            "%s: Optimum is about squared errors, and this is a classifier", kept);
     if (model->fits_ranges)
         return run_conclude(run, index, "%s: the targets are observed ranges, not errors", kept);
     if (model->layers[model->layer_count - 1].activation != ACTIVATION_IDENTITY)

@@ -66,19 +66,55 @@ static void find_gradient(const stepper *s, tensor index, size_t batch) {
         noise_apply(&s->noise, &s->net, &s->tape, x,
                     tensor_slice(index, COLUMN, s->batch + 1, rows));
 
-    // L = 1/(2B) * sum of (F(X) - Y)^2
+    // L = 1/(2B) * sum of (F(X) - Y)^2, or for classes the mean cross-entropy
     tensor prediction = network_forward(&s->net, &s->tape, x);
     tensor terms = tensor_first_rows(s->loss_terms, rows);
-    RUN_MAP(backend, loss, {terms, tape_output_delta(&s->net, &s->tape, rows)}, {prediction, y},
-            constants_from(s, batch, LOSS_WEIGHT));
+    tensor delta = tape_output_delta(&s->net, &s->tape, rows),
+           weight = constants_from(s, batch, LOSS_WEIGHT);
+    if (s->net.model->classifies)
+        entropy_terms(&s->entropy, backend, terms, delta, prediction, y, weight);
+    else
+        RUN_MAP(backend, loss, {terms, delta}, {prediction, y}, weight);
     tally_loss(s, terms);
 
     // G <- the gradient of L
     network_backward(&s->net, &s->tape, s->gradients, x);
 }
 
-// The same for `bounds`: L also has the squares of the box's radius or, for observed ranges, of the
-// errors in its midpoint and radius.
+// Besides the points' squared errors: the squares of the box's radius or, for observed ranges, of
+// the errors in its midpoint and radius. Returns the rows of terms.
+static size_t box_squares(const stepper *s, box_batch out, box_batch deltas, tensor y,
+                          size_t batch) {
+    size_t rows = y.shape[ROW];
+    const struct {
+        tensor found, wanted, delta;
+        size_t weight;
+    } parts[] = {{box_points(out), y, box_points(deltas), LOSS_WEIGHT},
+                 {box_midpoints(out), y, box_midpoints(deltas), MIDPOINT_WEIGHT},
+                 {out.radii, tensor_first_rows(s->y_radii, rows), deltas.radii, RADIUS_WEIGHT}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        RUN_MAP(s->net.backend, MAP_PLAIN_SQUARED_ERROR,
+                {tensor_slice(s->loss_terms, ROW, i * rows, rows), parts[i].delta},
+                {parts[i].found, parts[i].wanted}, constants_from(s, batch, parts[i].weight));
+    return COUNT_OF(parts) * rows;
+}
+
+// Besides the points' cross-entropy: that of the box's worst logits, where each other class gains
+// all that it can on the row's own.
+static size_t box_entropies(const stepper *s, box_batch out, box_batch deltas, tensor y,
+                            size_t batch) {
+    dinn_backend *backend = s->net.backend;
+    size_t rows = y.shape[ROW];
+    entropy_terms(&s->entropy, backend, tensor_first_rows(s->loss_terms, rows), box_points(deltas),
+                  box_points(out), y, constants_from(s, batch, LOSS_WEIGHT));
+    RUN_MAP(backend, MAP_PLAIN_ADD, {deltas.radii}, {box_midpoints(out), out.radii});
+    entropy_terms(&s->entropy, backend, tensor_slice(s->loss_terms, ROW, rows, rows), deltas.radii,
+                  deltas.radii, y, constants_from(s, batch, RADIUS_WEIGHT));
+    RUN_MAP(backend, MAP_COPY, {box_midpoints(deltas)}, {deltas.radii});
+    return 2 * rows;
+}
+
+// The same for `bounds`.
 static void find_box_gradient(const stepper *s, tensor index, size_t batch) {
     dinn_backend *backend = s->net.backend;
     size_t rows = index.shape[COLUMN];
@@ -92,20 +128,18 @@ static void find_box_gradient(const stepper *s, tensor index, size_t batch) {
     if (s->optimizer.stage->fits_ranges)
         backend->ops->gather(backend, y_radii, tensor_plane(s->targets, 1), index);
 
-    box_batch out = box_forward(&s->net, &s->box_tape, x),
+    if (s->ramp_steps > 0) {
+        backend->ops->convert(backend, s->ramp,
+                              tensor_slice(s->turn, COLUMN, tensor_count(s->turn) - 1, 1));
+        RUN_MAP(backend, MAP_PLAIN_MUL, {x.radii}, {x.radii, tensor_broadcast(s->ramp, x.radii)});
+    }
+
+    box_batch out = box_forward(&s->net, &s->box_tape, x, y),
               deltas = box_output_deltas(&s->net, &s->box_tape, rows);
-    const struct {
-        tensor found, wanted, delta;
-        size_t weight;
-    } parts[] = {{box_points(out), y, box_points(deltas), LOSS_WEIGHT},
-                 {box_midpoints(out), y, box_midpoints(deltas), MIDPOINT_WEIGHT},
-                 {out.radii, y_radii, deltas.radii, RADIUS_WEIGHT}};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        RUN_MAP(backend, MAP_PLAIN_SQUARED_ERROR,
-                {tensor_slice(s->loss_terms, ROW, i * rows, rows), parts[i].delta},
-                {parts[i].found, parts[i].wanted}, constants_from(s, batch, parts[i].weight));
-    tally_loss(s, tensor_first_rows(s->loss_terms, COUNT_OF(parts) * rows));
-    box_backward(&s->net, &s->box_tape, s->gradients, x);
+    size_t terms =
+        (s->net.model->classifies ? box_entropies : box_squares)(s, out, deltas, y, batch);
+    tally_loss(s, tensor_first_rows(s->loss_terms, terms));
+    box_backward(&s->net, &s->box_tape, s->gradients, x, y);
 }
 
 static void clear(const stepper *s, tensor t) {
@@ -188,14 +222,17 @@ static dinn_status begin_window(stepper *s) {
         if (s->tape.masks)
             entry[s->batch + 1] = noise_place(&s->noise, s->epoch, before + i);
     }
-    for (size_t step = 0; step < steps; step++)
+    size_t taken = s->epoch * s->steps + w.index * s->window_steps;
+    for (size_t step = 0; step < steps; step++) {
         s->host_order[step * width + s->batch] = (double)(step + 1);
+        if (s->ramp_steps > 0)
+            s->host_order[(step + 1) * width - 1] = fmin((double)(taken + step) / s->ramp_steps, 1);
+    }
     double position = (double)(s->step % s->window_steps);
     pool_write_numbers(s->pool, tensor_matrix(s->order, 0, 1, tensor_count(s->order)),
                        s->host_order);
     pool_write_numbers(s->pool, s->position, &position);
-    return optimizer_begin_window(&s->optimizer, s->rate,
-                                  s->epoch * s->steps + w.index * s->window_steps, steps);
+    return optimizer_begin_window(&s->optimizer, s->rate, taken, steps);
 }
 
 static void play(const stepper *s, const pool_routine *part) {
@@ -271,7 +308,10 @@ static dinn_status allocate(stepper *s) {
     s->loss = like_parameters(s, 1, 1);
     s->epoch_loss = like_parameters(s, 1, 1);
     s->gradients = like_parameters(s, 1, model->parameter_count);
-    s->turn = counters(s, 1, (model->dropout.samples ? 2 : 1) * s->batch + 1);
+    s->turn = counters(s, 1, (model->dropout.samples ? 2 : 1) * s->batch + 1 + (s->ramp_steps > 0));
+    s->ramp = like_parameters(s, 1, 1);
+    if (model->classifies)
+        TRY(entropy_open(&s->entropy, s->pool, &s->net, own));
     s->order = counters(s, s->window_steps, tensor_count(s->turn));
     s->position = counters(s, 1, 1);
     TAKE(&s->pool->host, s->host_order, tensor_count(s->order));
@@ -288,6 +328,9 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, stepper_task task) {
     s->steps = divide_up(s->rows, s->batch);
     s->window_steps = s->feed.window_rows / s->batch;
     s->has_boxes = stage->kind == STAGE_BOUNDS && (stage->width_weight != 0 || stage->fits_ranges);
+    s->ramp_steps = s->has_boxes && stage->ramp > 0
+                        ? stage->ramp * (double)stage->epochs * (double)s->steps
+                        : 0;
     tensor_form form = stage->kind == STAGE_ENCLOSE ? FORM_ENDS : FORM_REAL;
     TRY(network_open(&s->net, pool, task.model, task.model->precision, form, task.product));
     tensor w = s->net.parameters;

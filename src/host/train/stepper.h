@@ -5,6 +5,7 @@
 
 #include "model/box_pass.h"
 #include "train/courier.h"
+#include "train/entropy.h"
 #include "train/feed.h"
 #include "train/noise.h"
 #include "train/optimizer.h"
@@ -25,7 +26,10 @@ typedef struct {
     tape tape;
     box_tape box_tape; // in place of `tape`, if `has_boxes`
     bool has_boxes;
-    noise noise; // if the model has dropout
+    noise noise;       // if the model has dropout
+    entropy entropy;   // of a classifier
+    double ramp_steps; // over which the features' radii grow; 0 for none
+    tensor ramp;       // how far they have
     optimizer optimizer;
     feed feed;
     courier courier;
@@ -35,8 +39,8 @@ typedef struct {
     double rate;
     double *host_order;
     tensor features, targets; // the rows that the feed says, in the network's units
-    // In float64: by step of the window, its rows, the next step and any places of their noise; one
-    // of those; the step.
+    // In float64: by step of the window, its rows, the next step, any places of their noise and any
+    // ramp; one of those; the step.
     tensor order, turn, position;
     tensor x, y;                  // this rank's share of the current batch
     box_batch box_x;              // with boxes, the batch's features

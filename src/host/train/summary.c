@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/util.h"
 #include "bounds/forecast.h"
 #include "train/linear_fit.h"
 
@@ -28,7 +29,8 @@ static dinn_status measure(writer *w) {
                : calibration          ? "calibration"
                                       : "training";
     TRY(row_set_sample(&w->rows, &w->memory, all, SUMMARY_ROWS));
-    TRY(row_set_sample(&w->fitted, &w->memory, run->training, MOST_FITTED_ROWS));
+    TRY(row_set_sample(&w->fitted, &w->memory, run->training,
+                       model->classifies ? 1 : MOST_FITTED_ROWS));
     row_range part = team_own_part(&run->options.team, w->rows.rows);
     examples own = examples_slice(w->rows, all.store, part.first, part.count);
     predictor p = {
@@ -74,6 +76,21 @@ static dinn_status describe_target(writer *w, double *excess, size_t target) {
                     w->run->held_out ? "" : ", which it was fitted to");
 }
 
+static dinn_status describe_classes(writer *w) {
+    const scaling *output = &w->run->model->output;
+    dinn_score scores[MOST_CLASSES + 1];
+    size_t commonest = 0;
+    score_all(scores, w->sums, output->count);
+    for (size_t t = 0; t < output->count; t++)
+        commonest = size_max(commonest, w->sums[t].members);
+    dinn_score s = scores[output->count];
+    TRY(ADD_LINE(w, "%zu classes, on %zu %s rows:", output->count, s.rows, w->label));
+    TRY(ADD_LINE(w, "  accuracy   %.1f%%; always naming the commonest class gives %.1f%%",
+                 100 * s.accuracy, 100 * (double)commonest / (double)s.rows));
+    return ADD_LINE(w, "  certified  %.1f%% are right for every input within its tolerance",
+                    100 * s.certified_accuracy);
+}
+
 static dinn_status describe_guarantees(writer *w) {
     const dinn_model *model = w->run->model;
     const model_band *band = &model->band;
@@ -115,7 +132,9 @@ static dinn_status write_summary(writer *w, bool judges_width) {
     dinn_model *model = w->run->model;
     double useless = 0, excess;
     TRY(measure(w));
-    for (size_t t = 0; t < model->output.count; t++) {
+    if (model->classifies)
+        TRY(describe_classes(w));
+    for (size_t t = 0; !model->classifies && t < model->output.count; t++) {
         TRY(describe_target(w, &excess, t));
         useless = excess <= USELESS_WIDTH * fabs(model->output.scale[t]) ? useless : excess;
     }

@@ -31,6 +31,12 @@ enum {
 #define TOO_WIDE (USELESS_WIDTH / 2)
 #define AFFORDABLE 0.5
 
+// A classifier that meets whole boxes at once tends to stay constant.
+#define RAMP 0.5
+// A stem's steps take too long for trials.
+#define UNTRIED_WIDTH_WEIGHT 0.03
+enum { UNTRIED_DECAY = 1 };
+
 // Weight decay over a whole run of BASE_STEPS, as l2 at BASE_RATE.
 static const double decays[] = {0.01, 0.03, 0.1, 0.3, 0.6, 1.2, 3, 10};
 static const double width_weights[] = {0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1};
@@ -70,8 +76,12 @@ stage_settings settings_before_tuning(const training_run *run, size_t index) {
         s.batch = batch_for(run->training.count);
     if (isnan(s.rate))
         s.rate = BASE_RATE * sqrt(narrowness(run->model));
+    if (isnan(s.ramp))
+        s.ramp = run->model->classifies ? RAMP : 0;
     if (isnan(s.width_weight) && (run->ranges || !has_uncertain_features(run)))
         s.width_weight = run->ranges;
+    if (isnan(s.width_weight) && (run->model->classifies || run->model->stem.count))
+        s.width_weight = run->model->classifies ? 1 : UNTRIED_WIDTH_WEIGHT;
     return s;
 }
 
@@ -304,7 +314,8 @@ static bool plan_trials(tuner *t) {
     double work =
         3.0 * (double)(epochs_for(t, s, rows) * rows) * (double)t->run->model->weight_count;
     t->fold_count = (size_t)fmax(1, fmin(FOLDS, TRIAL_WORK / work));
-    return rows >= LEAST_ROWS && s->epochs > 0 && (isnan(s->l2 + s->width_weight) || t->steps);
+    return !t->run->model->stem.count && rows >= LEAST_ROWS && s->epochs > 0 &&
+           (isnan(s->l2 + s->width_weight) || t->steps);
 }
 
 // It counts what `tune` does, but for the search that follows bounds that are too wide.
@@ -347,7 +358,8 @@ static dinn_status tune(tuner *t) {
         if (isnan(s->width_weight))
             TRY(tune_width(t));
     }
-    s->l2 = isnan(s->l2) ? l2_for(t, FIRST_DECAY) : s->l2;
+    s->l2 =
+        isnan(s->l2) ? l2_for(t, t->run->model->stem.count ? UNTRIED_DECAY : FIRST_DECAY) : s->l2;
     *s = without_width(t);
     s->epochs = epochs_for(t, s, rows);
     return DINN_OK;

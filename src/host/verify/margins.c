@@ -56,14 +56,7 @@ static dinn_status build(margin_network *m) {
     memcpy(to->layers, from->layers, from->layer_count * sizeof *to->layers);
     to->layers[from->layer_count] =
         (layer){from->output.count, count, .activation = ACTIVATION_IDENTITY};
-    TRY(model_lay_out(to));
-    for (size_t part = 0; part < 2; part++) {
-        double *own = to->parameters + part * to->parameter_count;
-        const double *old = from->parameters + part * from->parameter_count;
-        memcpy(own, old, from->weight_count * sizeof *own);
-        memcpy(own + to->weight_count, old + from->weight_count,
-               (from->parameter_count - from->weight_count) * sizeof *own);
-    }
+    TRY(model_lay_out_from(to, from));
     for (size_t i = 0; i < m->c.count; i++)
         set_condition(m, i, m->c.conditions[i]);
     to->precision = from->precision;
@@ -174,9 +167,7 @@ static dinn_status find_slopes(span *slopes, margin_network *m, size_t rows) {
             m->found[at] = span_point(at == least);
     }
     TRY(pool_write(&m->pool, tape_output_delta(&m->plain, &m->tape, rows), m->found));
-    network_backward(&m->plain, &m->tape, m->gradients, x);
-    RUN_PRODUCT(m->pool.backend, x, tape_delta(&m->plain, &m->tape, 0, rows),
-                layer_weights(&m->plain, m->plain.parameters, 0));
+    network_backward_to_input(&m->plain, &m->tape, m->gradients, x);
     return pool_read(&m->pool, slopes, x);
 }
 

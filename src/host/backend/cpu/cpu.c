@@ -8,8 +8,10 @@
 #include "base/arena.h"
 #include "base/util.h"
 
+enum { BYTES_PER_CYCLE = 8 };
+
 #define KERNEL_TABLE(set)                                                                          \
-    { set##_product, set##_map, set##_reduce }
+    { set##_product, set##_map, set##_reduce, set##_scatter }
 #define KERNEL_SETS(isa)                                                                           \
     DECLARE_KERNELS(cpu_##isa##_32)                                                                \
     DECLARE_KERNELS(cpu_##isa##_64)                                                                \
@@ -113,6 +115,34 @@ static void cpu_reduce(dinn_backend *backend, tensor out, tensor in, int axis, m
     state->kernels[out.precision].reduce(&state->context, out, in, axis, combine);
 }
 
+static indexed_call share_out(const cpu_context *cpu, tensor out, tensor source, tensor index,
+                              tensor moved) {
+    size_t bytes = tensor_count(moved) * tensor_planes(moved) * precision_bytes(moved.precision);
+    return (indexed_call){
+        out, source, index,
+        size_min((size_t)cpu_threads_for(cpu, bytes / BYTES_PER_CYCLE), out.shape[ROW])};
+}
+
+static void gather_task(const void *context, size_t task, int thread) {
+    const indexed_call *call = context;
+    size_t rows = call->out.shape[ROW], first = rows * task / call->parts,
+           count = rows * (task + 1) / call->parts - first;
+    host_gather(NULL, tensor_slice(call->out, ROW, first, count), call->source,
+                tensor_slice(call->index, COLUMN, first, count));
+}
+
+static void cpu_gather(dinn_backend *backend, tensor out, tensor source, tensor index) {
+    const cpu_state *state = backend->state;
+    indexed_call call = share_out(&state->context, out, source, index, out);
+    cpu_run(&state->context, (int)call.parts, call.parts, gather_task, &call);
+}
+
+static void cpu_scatter(dinn_backend *backend, tensor out, tensor source, tensor index) {
+    const cpu_state *state = backend->state;
+    indexed_call call = share_out(&state->context, out, source, index, source);
+    state->kernels[out.precision].scatter(&state->context, &call);
+}
+
 const backend_ops cpu_backend = {
     .name = "cpu",
     .variants = names,
@@ -121,5 +151,7 @@ const backend_ops cpu_backend = {
     .product = cpu_product,
     .map = cpu_map,
     .reduce = cpu_reduce,
+    .gather = cpu_gather,
+    .scatter = cpu_scatter,
     HOST_MEMORY_OPS,
 };

@@ -14,10 +14,17 @@ typedef struct {
     char *left, *right;
 } cpu_context;
 
+// Of `gather` or `scatter`, whose `out` is cut into so many runs of rows.
+typedef struct {
+    tensor out, source, index;
+    size_t parts;
+} indexed_call;
+
 typedef struct {
     void (*product)(const cpu_context *cpu, const product_call *call);
     void (*map)(const cpu_context *cpu, const map_call *call);
     void (*reduce)(const cpu_context *cpu, tensor out, tensor in, int axis, map_id combine);
+    void (*scatter)(const cpu_context *cpu, const indexed_call *call);
 } cpu_kernels;
 
 typedef void cpu_task(const void *job, size_t task, int thread);
@@ -39,6 +46,7 @@ void cpu_run(const cpu_context *cpu, int threads, size_t count, cpu_task *task, 
     void EXPAND_NAME(set, product)(const cpu_context *cpu, const product_call *call);              \
     void EXPAND_NAME(set, map)(const cpu_context *cpu, const map_call *call);                      \
     void EXPAND_NAME(set, reduce)(const cpu_context *cpu, tensor out, tensor in, int axis,         \
-                                  map_id combine);
+                                  map_id combine);                                                 \
+    void EXPAND_NAME(set, scatter)(const cpu_context *cpu, const indexed_call *call);
 
 #endif

@@ -41,5 +41,7 @@ const backend_ops reference_backend = {
     .product = reference_product,
     .map = reference_map,
     .reduce = reference_reduce,
+    .gather = host_gather,
+    .scatter = host_scatter,
     HOST_MEMORY_OPS,
 };

@@ -2,6 +2,7 @@
 // operand that is strided, repeated or in ball form passes through a small buffer on the stack.
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/kernels/vector.h"
+#include "backend/host_memory.h"
 #include "base/util.h"
 #include "interval/fp_mode.h"
 
@@ -222,4 +223,37 @@ void KERNEL(reduce)
     reduce_job job = {out, tensor_slice(in, axis, 0, 1), in.shape[axis], in.stride[axis], combine};
     int threads = cpu_threads_for(cpu, tensor_count(in) / LANES * 2 * CYCLES_PER_OPERAND);
     cpu_run(cpu, threads, divide_up(tensor_count(out), RUN_LENGTH), reduce_task, &job);
+}
+
+// A task reads the whole index, and adds to its own rows.
+static void scatter_task(const void *context, size_t task, int thread) {
+    const indexed_call *call = context;
+    tensor out = tensor_first_rows(call->out, 1), source = tensor_first_rows(call->source, 1);
+    map_id add = out.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD;
+    size_t rows = call->out.shape[ROW], columns = out.shape[COLUMN];
+    size_t first = rows * task / call->parts, end = rows * (task + 1) / call->parts;
+    bool direct = is_direct(&out) && is_direct(&source);
+    run_buffer sums, terms;
+    set_mode_for(add);
+    for (size_t i = 0; i < call->source.shape[ROW]; i++, source.offset += source.stride[ROW]) {
+        size_t row = host_index(&call->index, i);
+        if (row < first || row >= end)
+            continue;
+        out.offset = call->out.offset + row * out.stride[ROW];
+        if (direct) {
+            run in[] = {run_at(&out, out.offset), run_at(&source, source.offset)};
+            kernels[add](in, in, NULL, columns);
+        }
+        for (size_t at = 0; !direct && at < columns; at += RUN_LENGTH) {
+            size_t count = size_min(RUN_LENGTH, columns - at);
+            run in[] = {stage_in(&out, at, count, &sums), stage_in(&source, at, count, &terms)};
+            kernels[add](in, in, NULL, count);
+            stage_out(&out, at, count, &sums);
+        }
+    }
+}
+
+void KERNEL(scatter)
+(const cpu_context *cpu, const indexed_call *call) {
+    cpu_run(cpu, (int)call->parts, call->parts, scatter_task, call);
 }

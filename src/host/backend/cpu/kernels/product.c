@@ -262,12 +262,13 @@ static void multiply_all(const cpu_context *cpu, const product_call *call) {
     cpu_run(cpu, threads, plan_tasks(&job, (size_t)threads), product_task, &job);
 }
 
-// Vectors run along the result's rows. Where those are too short to fill one, its transpose is
-// formed.
+// Vectors run along the result's rows. Where those are too short to fill one, or it is stored by
+// columns, its transpose is formed.
 void KERNEL(product)
 (const cpu_context *cpu, const product_call *call) {
     size_t m = call->out.shape[ROW], n = call->out.shape[COLUMN];
-    if (2 * n > LANES || m <= 2 * n)
+    bool by_columns = m > 1 && n > 1 && call->out.stride[ROW] == 1 && call->out.stride[COLUMN] > 1;
+    if (!by_columns && (2 * n > LANES || m <= 2 * n))
         multiply_all(cpu, call);
     else
         multiply_all(cpu, &(product_call){tensor_transposed(call->out), tensor_transposed(call->b),
