@@ -197,7 +197,7 @@ typedef struct {
     const char *name;
     const double *numbers;
     const double *uppers; // if not NULL, `numbers` are lower ends, and no tolerance applies
-    size_t stride;        // in numbers, from a row to the next; 0 counts as 1
+    size_t stride;        // in items, from a row to the next; 0 counts as 1
     const char *const *texts;
 } dinn_column;
 

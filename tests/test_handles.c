@@ -168,6 +168,8 @@ static void a_predictor_refuses_what_is_no_interval(void **state) {
                                    &(dinn_predict_options){.method = DINN_METHOD_BOX}));
     REFUSED(dinn_predictor_bounds(out, kept, (span[]){{0, 0}, {1, 0}, {0, 0}}, 1), "feature b");
     REFUSED(dinn_predictor_bounds(out, kept, (span[]){{0, 0}, {0, 0}, {NAN, 0}}, 1), "feature c");
+    span shared[FEATURES] = {0};
+    REFUSED(dinn_predictor_bounds(shared, kept, shared, 1), "take the place");
     REFUSED(dinn_predictor_band(out, kept, (span[FEATURES]){0}, 1), "no band");
     REQUIRE_OK(dinn_predictor_bounds(out, kept, (span[]){{0, 0}, {0, 0}, {0, INFINITY}}, 1));
     assert_true(isinf(width_of(out[0])));

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dinn._library import __version__
     from dinn._library import DinnError
     from dinn.backend import Backend
-    from dinn.estimator import IntervalRegressor
+    from dinn.estimator import IntervalClassifier, IntervalRegressor
     from dinn.interval import Interval, matmul
     from dinn.model import Model, Prediction, load
     from dinn.training import BlewUpError, Progress, train
@@ -20,6 +20,7 @@ __all__ = [
     "BlewUpError",
     "DinnError",
     "Interval",
+    "IntervalClassifier",
     "IntervalRegressor",
     "Model",
     "Prediction",
@@ -34,7 +35,7 @@ __all__ = [
 _HOMES = {
     "_library": ["DinnError", "__version__"],
     "backend": ["Backend"],
-    "estimator": ["IntervalRegressor"],
+    "estimator": ["IntervalClassifier", "IntervalRegressor"],
     "interval": ["Interval", "matmul"],
     "model": ["Model", "Prediction", "load"],
     "training": ["BlewUpError", "Progress", "train"],

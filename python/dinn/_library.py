@@ -120,6 +120,7 @@ class dinn_prediction(ctypes.Structure):
         ("limit_count", c_size_t),
         *_fields(POINTER(c_char_p), "limits verdicts"),
         *_fields(POINTER(c_double), "mean deviation"),
+        ("possible", POINTER(c_bool)),
     ]
 
 

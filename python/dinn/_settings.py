@@ -8,7 +8,7 @@ from typing import Any
 # A half-width such as "1%", 0.5 or "1% + 0.5".
 Size = str | float
 # For every feature; by column, as a name or a position; or for each column in order.
-Tolerance = Size | Mapping[Any, Size] | Sequence[Size] | None
+Tolerance = Size | Mapping[Any, Size | None] | Sequence[Size | None] | None
 
 
 def _plain(value: Any) -> Any:
@@ -21,6 +21,22 @@ def setting(key: str, value: object) -> str:
         return f"{key}={json.dumps(value, ensure_ascii=False, default=_plain)}"
     except AttributeError:
         raise TypeError(f"{key} cannot be {value!r}") from None
+
+
+def column_named(column: str | int, names: Sequence[str]) -> str:
+    if not isinstance(column, str) and column not in range(len(names)):
+        raise ValueError(f"there is no column {column!r}")
+    return column if isinstance(column, str) else names[column]
+
+
+def paired(name: str, names: Sequence[str]) -> str | None:
+    """X, if this is X_lower or X_upper and both are there."""
+    stem, _, end = name.rpartition("_")
+    return (
+        stem
+        if end in ("lower", "upper") and {f"{stem}_lower", f"{stem}_upper"} <= set(names)
+        else None
+    )
 
 
 def tolerance_rules(tolerance: Tolerance, names: Sequence[str], replaces: bool) -> list[str]:
@@ -41,8 +57,10 @@ def tolerance_rules(tolerance: Tolerance, names: Sequence[str], replaces: bool) 
         given = dict(enumerate(given))
     rules = []
     for column, size in given.items():
-        if not isinstance(column, str) and column not in range(len(names)):
-            raise ValueError(f"there is no column {column!r} to have a tolerance")
-        name = column if isinstance(column, str) else names[column]
+        name = column_named(column, names)
+        if size is not None and paired(name, names):
+            raise ValueError(
+                f"{name!r} is an end of an interval, which takes no tolerance; give it None"
+            )
         rules += tolerance_rules(size, [name], replaces=False)
     return rules

@@ -1,13 +1,14 @@
 """Arrays, DataFrames and mappings as a dinn_table."""
 
 import ctypes
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dinn._library import dinn_column, dinn_table, encoded
-from dinn.interval import Interval, ends, is_interval
+from dinn.interval import Interval, check_aligned, ends, exactly, is_interval, unmasked
 
 # An array, a DataFrame, a mapping from names to columns, or an Interval of two of those.
 Data = Any
@@ -18,37 +19,67 @@ def is_frame(data: Data) -> bool:
 
 
 def names_of(data: Data) -> list[str] | None:
-    """None unless every column has a text for a name."""
+    """None if its columns are only numbered."""
     if is_interval(data):
         lower, upper = map(names_of, data)
-        if lower and upper and lower != upper:
+        if lower and upper and lower != upper and is_frame(data[0]):
             raise ValueError(f"the lower ends have the columns {lower}, the upper {upper}")
-        return lower or upper
+        return None if lower and upper and lower != upper else lower or upper
     if isinstance(data, Mapping):
         return list(map(str, data))
-    names = list(data.columns) if is_frame(data) else [getattr(data, "name", None)]
-    return names if all(isinstance(name, str) for name in names) and any(names) else None
+    if not is_frame(data):
+        name = getattr(data, "name", None)
+        return [name] if name and isinstance(name, str) else None
+    names = list(data.columns)
+    if all(isinstance(name, str) for name in names):
+        return names
+    if names != list(range(len(names))):
+        raise ValueError(
+            f"columns must all be named by texts, or be numbered in order from 0: {names}"
+        )
+    return None
+
+
+def shape_of(data: Data) -> tuple[int, ...]:
+    """Of a row that is an image or a sequence; otherwise empty."""
+    shape = getattr(data[0] if is_interval(data) else data, "shape", ())
+    return tuple(shape[1:]) if len(shape) > 2 else ()
 
 
 def split(data: Data, vector_is_column: bool = False) -> list[Any]:
     """Its columns, in order."""
     if is_interval(data):
         lower, upper = (split(end, vector_is_column) for end in data)
-        if len(lower) != len(upper):
-            raise ValueError(f"the lower ends have {len(lower)} columns, the upper {len(upper)}")
-        return list(map(Interval, lower, upper))
+        if len(lower) != len(upper) or shape_of(data[0]) != shape_of(data[1]):
+            raise ValueError("the lower and the upper ends have different shapes")
+        return list(map(_join, lower, upper))
     if isinstance(data, Mapping):
+        check_aligned(*data.values())
         return list(data.values())
     if is_frame(data):
         if len(set(data.columns)) < len(data.columns):
             raise ValueError("two columns have the same name")
         return [data[name] for name in data.columns]
-    array = np.asarray(data)
+    array = np.asarray(unmasked(data))
     if array.ndim == 1 and vector_is_column:
         return [data]
-    if array.ndim != 2:
+    if array.ndim < 2:
         raise ValueError(f"expected rows x columns, not the shape {array.shape}")
+    if not isinstance(data, np.ndarray) and array.dtype.kind == "f":
+        array = exactly(data)
+    array = array.reshape(len(array), math.prod(array.shape[1:]))
     return list((array.view(np.uint8) if array.dtype == bool else array).T)
+
+
+def _holds_labels(column: Any) -> bool:
+    return np.asarray(column).dtype.kind not in "iuf" or is_categorical(column)
+
+
+def _join(lower: Any, upper: Any) -> Any:
+    check_aligned(lower, upper)
+    return (
+        lower if _holds_labels(lower) and _texts(lower) == _texts(upper) else Interval(lower, upper)
+    )
 
 
 def named(data: Data, otherwise: Sequence[str]) -> dict[str, Any]:
@@ -68,7 +99,12 @@ def _texts(column: Any) -> list[bytes | None]:
         values = column.astype(object).where(~column.isna(), None).tolist()
     else:
         values = column.tolist() if hasattr(column, "tolist") else list(column)
-    return [None if value is None else encoded(str(value).strip()) for value in values]
+    plain = (
+        float(value) if isinstance(value, np.float32 | np.float16) else value for value in values
+    )
+    return [
+        None if value is None or value != value else encoded(str(value).strip()) for value in plain
+    ]
 
 
 class Table:
@@ -85,14 +121,15 @@ class Table:
     def _describe(self, name: str, values: Any) -> dinn_column:
         column = dinn_column(encoded(name))
         try:
-            array = None if is_interval(values) else np.asarray(values)
-            if array is None or (array.dtype.kind in "iuf" and not is_categorical(values)):
-                shape = self._add_numbers(column, values if array is None else array)
+            values = unmasked(values)
+            if is_interval(values) or not _holds_labels(values):
+                shape = self._add_numbers(column, values)
             else:
-                shape, texts = array.shape, _texts(values)
+                shape, texts = np.shape(values), _texts(values) if np.ndim(values) == 1 else []
                 column.texts = (ctypes.c_char_p * len(texts))(*texts)
             if len(shape) != 1 or self.rows not in (-1, shape[0]):
-                raise ValueError(f"its shape is {shape}, and it needs one value for each row")
+                rows = f", of {self.rows}" if self.rows >= 0 else ""
+                raise ValueError(f"its shape is {shape}, and it needs one value for each row{rows}")
         except ValueError as error:
             raise ValueError(f"column {name!r}: {error}") from None
         self.rows = shape[0]

@@ -73,7 +73,8 @@ def run(job: Callable[[Handle, ctypes.c_int], T], wanted: Backend | str, ieee_on
         finally:
             station.cancel.value = 0
 
-    if threading.current_thread() is not threading.main_thread():
+    main = threading.main_thread()
+    if threading.current_thread() is not main or not main.is_alive():  # at exit, no worker starts
         return work()
     try:
         result: T = _own.worker.submit(work).result()

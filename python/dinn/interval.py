@@ -27,23 +27,52 @@ def is_interval(value: object) -> bool:
     )
 
 
-def exactly(values: ArrayLike) -> Floats:
+def unmasked(values: Any) -> Any:
+    """With NaN for whatever a mask hides."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    kind = values.dtype.kind
+    return (
+        np.where(values.mask, np.nan, exactly(values.filled(0)))
+        if kind in "biuf"
+        else values.astype(object).filled(np.nan)
+    )
+
+
+def exactly(values: Any) -> Floats:
     """As float64. Rounding on the way could leave the true value outside a bound."""
-    given = np.asarray(values)
+    if hasattr(values, "columns"):
+        return np.column_stack([exactly(values[name]) for name in values.columns])
+    given = np.asarray(unmasked(values))
     if given.dtype.kind not in "biufO":
         raise ValueError(f"expected real numbers, not {given.dtype}")
     floats = given.astype(np.float64, copy=False)
+    if (
+        not isinstance(values, np.ndarray)
+        and given.dtype.kind == "f"
+        and np.any(np.abs(floats) >= 2**53)
+    ):
+        given = np.array(
+            values.to_list() if hasattr(values, "to_list") else values, object
+        )  # it may have had integers
     if given.dtype != np.float64 and given.itemsize > 4:
         doubtful = np.abs(floats) >= 2**53 if given.dtype.kind in "iu" else ~np.isnan(floats)
         if np.any(given[doubtful].astype(object) != floats[doubtful].astype(object)):
             raise ValueError(
-                f"float64 cannot hold some of these values of {given.dtype} exactly; "
-                "round them yourself, or give an Interval around them"
+                "float64 cannot hold some of these values exactly; round them yourself, or give an Interval around them"
             )
     return floats
 
 
+def check_aligned(*parts: Any) -> None:
+    """Rows are paired by position, which pandas's own operations would not do."""
+    indexes = [part.index for part in parts if hasattr(getattr(part, "index", None), "equals")]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        raise ValueError("these pandas objects have different indexes; align them, or give arrays")
+
+
 def ends(value: Any) -> tuple[Floats, Floats]:
+    check_aligned(*value if is_interval(value) else ())
     lower, upper = map(exactly, value) if is_interval(value) else [exactly(value)] * 2
     if lower.shape != upper.shape:
         raise ValueError(f"the lower ends have the shape {lower.shape}, the upper {upper.shape}")

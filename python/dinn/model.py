@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dinn import _library as c
 from dinn._library import Handle, check, choice, encoded, lib, make
 from dinn._settings import Tolerance, setting, tolerance_rules
-from dinn._tables import Data, Table, named
+from dinn._tables import Data, Table, named, shape_of
 from dinn.backend import Backend, run
 from dinn.interval import Floats, Interval
 
@@ -36,6 +37,7 @@ class Prediction:
     shares: Floats | None  # with a last axis of features
     verdicts: dict[str, list[str]]
     status: list[str]
+    possible: NDArray[np.bool_] | None  # of a classifier: the classes that cannot be ruled out
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Model:
 
     Rows are read by the recipe that it stores, so its tolerances apply to plain readings. Columns
     are found by name, or else stand in the order of `features`. A result has a column for each
-    target, or is a vector if there is one, and is NaN in a row that lacks a feature.
+    target, or is a vector if there is one, and is NaN in a row that lacks a feature. A classifier's
+    results are the probabilities of its `classes`.
     """
 
     def __init__(self, handle: Handle) -> None:
@@ -67,6 +70,7 @@ class Model:
             self.info: dict[str, Any] = json.loads(ctypes.string_at(text.pointer))
         self.features: tuple[str, ...] = tuple(self.info["features"])
         self.targets: tuple[str, ...] = tuple(self.info["targets"])
+        self.classes: tuple[str, ...] = tuple(self.info.get("classes", ()))
         self.summary: str = self.info["summary"]
 
     def __repr__(self) -> str:
@@ -138,8 +142,11 @@ class Model:
         )
 
     def _read(self, X: Data, given: Options) -> Handle:
+        shape, wanted = shape_of(X), self.info.get("layers", [{}])[0].get("input")
+        if shape and wanted and [n for n in shape if n > 1] != [n for n in wanted if n > 1]:
+            raise ValueError(f"a row has the shape {shape}, and the model takes {tuple(wanted)}")
         columns = named(X, self.features)
-        settings = tolerance_rules(given.tolerance, list(columns), replaces=True)
+        settings = tolerance_rules(given.tolerance, self.features, replaces=True)
         settings += [setting(*pair) for pair in (given.settings or {}).items()]
         sources = self._handle, Table(columns), False, c.texts(settings), len(settings)
         return make(lib.dinn_data_copy_for, lib.dinn_data_free, *sources)
@@ -173,6 +180,7 @@ class Model:
         return Prediction(
             *(array(p.mid), interval(p.bounds), interval(p.band), interval(p.attained)),
             *(array(p.mean), array(p.deviation), array(p.parameter_width)),
+            possible=array(p.possible),
             shares=array(p.shares, p.features),
             verdicts={limit: verdicts[i :: len(limits)] for i, limit in enumerate(limits)},
             status=[status.decode() for status in p.status[: p.rows]],

@@ -2,14 +2,16 @@
 
 import ctypes
 import os
+import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dinn import _library as c
 from dinn._library import DinnError, Handle, check, encoded, lib, make
-from dinn._settings import Tolerance, setting, tolerance_rules
-from dinn._tables import Data, Table, is_categorical, named, names_of, split
+from dinn._settings import Tolerance, column_named, paired, setting, tolerance_rules
+from dinn._tables import Data, Table, is_categorical, named, names_of, shape_of, split
 from dinn.backend import Backend, run
 from dinn.interval import Interval
 from dinn.model import FilePath, Model
@@ -43,22 +45,30 @@ def _report(p: c.dinn_progress) -> Progress:
     return Progress(p.stage, p.kind.decode(), ending, p.epoch, p.epochs, mse, width, p.seconds)
 
 
-def _add(columns: dict[str, Any], data: Data, usual: Callable[[int], str]) -> list[str]:
-    """Gives the names of the new columns, or of those that `data` names."""
+def _add(columns: dict[str, Any], data: Data) -> list[str]:
+    """Gives the names of the new targets, or of those that `data` names."""
     names = [data] if isinstance(data, str) else data
-    if isinstance(names, list) and all(isinstance(n, str) and n in columns for n in names):
+    known = {*columns, *(paired(name, list(columns)) for name in columns)}
+    if isinstance(names, list) and all(isinstance(n, str) and n in known for n in names):
         return names
     if isinstance(data, str):
         raise ValueError(f"there is no column {data!r}")
     added, own = split(data, vector_is_column=True), names_of(data)
-    names = own or [usual(i) for i in range(len(added))]
-    while not own and any(name in columns for name in names):
+    names = own or [f"y{i}" for i in range(len(added))]
+    while not own and any(name in known for name in names):
         names = [name + "_" for name in names]
     for name, column in zip(names, added, strict=True):
         if name in columns:
             raise ValueError(f"the features already have a column {name!r}")
         columns[name] = column
-    return list(names)
+    return list(dict.fromkeys(paired(name, names) or name for name in names))
+
+
+def _warn_of_guesses(summary: str) -> None:
+    """The program prints its whole summary."""
+    guess = r"columns not used,|read as intervals: .*(?<!_upper)\)|.* stands far from"
+    if found := [line.strip() for line in summary.splitlines() if re.match(guess, line.strip())]:
+        warnings.warn("; ".join(found), stacklevel=3)
 
 
 def train(
@@ -81,26 +91,25 @@ def train(
     does. An exception in `progress` ends the run.
     """
     columns = named(X, [f"x{i}" for i in range(len(split(X)))])
-    features = list(columns)
-    targets = [] if y is None else _add(columns, y, "y{}".format)
+    given = list(columns)
+    targets = [] if y is None else _add(columns, y)
     changes = [setting("data.targets", targets)] if targets else []
-    group = [] if groups is None else _group(columns, groups)
+    group = [] if groups is None else [_group(columns, groups)]
     changes += [setting("data.group", name) for name in group]
+    changes += [setting("model.input", shape_of(X))] if shape_of(X) else []
+    features = [n for n in given if (paired(n, given) or n) not in targets + group]
     if categorical is None:
-        categorical = [
-            n for n in features if is_categorical(columns[n]) and n not in targets + group
-        ]
+        categorical = [n for n in features + targets if is_categorical(columns.get(n))]
     for column in [categorical] if isinstance(categorical, str) else categorical:
-        name = column if isinstance(column, str) else features[column]
-        changes.append(setting("data.categorical.+", name))
+        changes.append(setting("data.categorical.+", column_named(column, features)))
     changes += tolerance_rules(tolerance, features, replaces=True)
     if target_tolerance is not None and not targets:
         raise ValueError("target_tolerance needs y")
     changes += tolerance_rules(target_tolerance, targets, replaces=False)
     changes += [setting(*pair) for pair in (settings or {}).items()]
-    path, table = recipe and encoded(os.fspath(recipe)), Table(columns)
+    path, table = None if recipe is None else encoded(os.fspath(recipe)), Table(columns)
 
-    def job(device: Handle, cancel: ctypes.c_int) -> Model:
+    def job(device: Handle, cancel: ctypes.c_int) -> tuple[Model, str]:
         sources = path, c.texts(changes), len(changes)
         with (
             make(lib.dinn_recipe_read, lib.dinn_recipe_free, *sources) as steps,
@@ -114,20 +123,22 @@ def train(
                 )
             if progress:
                 progress(Progress(0, "data", summary))
-            return _train(device, cancel, steps, data, progress)
+            return _train(device, cancel, steps, data, progress), summary
 
-    return run(job, backend, ieee_only=False)
+    model, summary = run(job, backend, ieee_only=False)
+    _warn_of_guesses(summary)
+    return model
 
 
-def _group(columns: dict[str, Any], groups: Data) -> list[str]:
+def _group(columns: dict[str, Any], groups: Data) -> str:
     """Labels that are given apart have no name, since a feature may well have theirs."""
     if isinstance(groups, str):
-        return _add(columns, groups, str)
+        return groups
     name = "group"
     while name in columns:
         name += "_"
     columns[name] = groups
-    return [name]
+    return name
 
 
 def _train(

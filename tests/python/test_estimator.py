@@ -14,7 +14,10 @@ GIVEN = {"stages.0.l2": 0, "stages.0.width_weight": 0.01}
 
 
 @estimator_checks.parametrize_with_checks(
-    [dinn.IntervalRegressor("1%", hidden=[16], epochs=60, settings=GIVEN)]
+    [
+        dinn.IntervalRegressor("1%", hidden=[16], epochs=60, settings=GIVEN),
+        dinn.IntervalClassifier("1%", hidden=[16], epochs=60, settings=GIVEN),
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -100,3 +103,50 @@ def test_in_a_pipeline_and_a_search():
     grid = {"intervalregressor__hidden": [(), (32, 32)]}
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(*waves(300))
     assert search.best_params_ == {"intervalregressor__hidden": (32, 32)}
+
+
+def test_masks_hide_values():
+    x, y = waves()
+    hidden = np.arange(len(y)) < 20
+    masked = np.ma.masked_array(np.where(hidden, -999, y), hidden)
+    with pytest.raises(ValueError, match="NaN"):
+        dinn.IntervalRegressor(stages=QUICK).fit(x, masked)
+    fitted = dinn.IntervalRegressor(stages=QUICK, drop_incomplete=True).fit(x, masked)
+    assert fitted.score(x, y) > 0.5
+    with pytest.raises(ValueError, match="NaN"):
+        fitted.predict(np.ma.masked_greater(x, 1))
+    assert fitted.model_.predict_all(np.ma.masked_greater([[0, 2, 0]], 1)).status == ["missing x1"]
+
+
+def test_ends_in_a_frame_stay_a_pair_and_guesses_are_told():
+    x, y = waves()
+    table = pd.DataFrame({"a_lower": x[:, 0], "a_upper": x[:, 0] + 1, "b": x[:, 1]})
+    table["zone"] = np.array(["NA", "EU"])[np.arange(len(x)) % 2]
+    targets = pd.DataFrame({"v_lower": y, "v_upper": y + 0.1})
+    estimator = dinn.IntervalRegressor([None, None, 0.1, None], stages=QUICK)
+    model = estimator.fit(table, targets).model_
+    assert (model.features, model.targets) == (("a", "b", "zone=EU", "zone=NA"), ("v",))
+    assert estimator.fit(table, (targets.v_lower, targets.v_upper)).model_.targets == ("y0",)
+    assert estimator.fit(table, pd.Series(y > 0, name="up")).model_.targets == ("up",)
+    with pytest.raises(ValueError, match="'a_lower' is an end"):
+        estimator.set_params(tolerance=[0, 0, 0, 0]).fit(table, y)
+    guessed = table.assign(shop_id=7, t_min=0.0, t_max=1.0)
+    with pytest.warns(UserWarning, match="t_min to t_max.*identify rows: shop_id"):
+        estimator.set_params(tolerance=None).fit(guessed, y)
+
+
+def test_a_classifier_of_images_keeps_its_labels_and_certifies():
+    draws, labels = np.random.default_rng(0), np.array([10, 2, -1])
+    kinds = draws.integers(0, 3, 300)
+    x = draws.uniform(0, 0.2, (300, 1, 3, 6)) + np.eye(3)[kinds][:, None, :, None]
+    layers = [{"kind": "conv", "filters": 4, "kernel": 2}, {"kind": "max_pool", "kernel": [1, 2]}]
+    fitted = dinn.IntervalClassifier(0.1, layers=layers, hidden=[], epochs=40).fit(x, labels[kinds])
+    assert list(fitted.classes_) == [-1, 2, 10] and fitted.model_.classes == ("-1", "10", "2")
+    assert fitted.score(x, labels[kinds]) == fitted.certified_score(x, labels[kinds]) == 1
+    assert fitted.certified_score(x, labels[kinds], tolerance=1) == 0
+    lower, upper = fitted.predict_bounds(x)
+    moved = fitted.predict_proba(x + draws.choice([-0.099, 0.099], x.shape))
+    assert np.all((lower <= moved) & (moved <= upper))
+    for model in (fitted, fitted.model_):
+        with pytest.raises(ValueError, match="shape"):
+            model.predict(x.transpose(0, 1, 3, 2))

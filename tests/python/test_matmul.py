@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import dinn
 import numpy as np
+import pandas as pd
 import pytest
 
 exact = np.vectorize(Fraction, otypes=[object])
@@ -72,6 +73,9 @@ def test_unbounded_operands_and_results_chain():
         (dinn.Interval([1, 2], [3]), {}, "shape"),
         ([1, np.nan], {}, "not an interval"),
         ([1, 2**53 + 1], {}, "exactly"),
+        ([0.5, 2**53 + 1], {}, "exactly"),
+        (pd.DataFrame({"a": [0.5], "b": [2**53 + 1]}), {}, "exactly"),
+        (np.ma.masked_equal([1, 2], 2), {}, "not an interval"),
         ([1, Decimal("0.1")], {}, "exactly"),
         ([1, Fraction(1, 3)], {}, "exactly"),
         (np.array([1, 1], np.longdouble) / 3, {}, "exactly"),

@@ -132,6 +132,7 @@ def test_any_layout_in_memory_gives_the_same(model):
     packed = np.zeros(len(x), [("flag", "u1"), ("x", "f8", 3)])
     packed["x"] = x
     others = [np.asfortranarray(x), x.astype("f4"), x.astype(">f8"), x.astype(object), x.tolist()]
+    others.append(np.frompyfunc(np.float32, 1, 1)(x))
     for other in (*others, packed["x"], pd.DataFrame(x), pd.DataFrame(x).astype("Float64")):
         np.testing.assert_array_equal(model.predict_bounds(other), expected)
     np.testing.assert_array_equal(model.predict_bounds(x[::-1]), expected[:, ::-1])
@@ -156,6 +157,15 @@ def test_any_layout_in_memory_gives_the_same(model):
         ({"x0": [1], "x1": ["high"], "x2": [1]}, {}, "'high' is not a number"),
         (pd.DataFrame([[1, 2, 3]], columns=["x0", "x0", "x2"]), {}, "same name"),
         ([[0, 0, 2**53 + 1]], {}, "'x2'.*exactly"),
+        ([[0.5, 0, 2**53 + 1]], {}, "exactly"),
+        (
+            {"x0": [0, 0], "x1": [0, 0], "x2": pd.Series([2**53 + 1, None], dtype="Int64")},
+            {},
+            "exactly",
+        ),
+        (pd.DataFrame([[1, 2, 3]], columns=["x2", "x1", 0]), {}, "named by texts"),
+        (pd.DataFrame([[1, 2, 3]], columns=[2, 1, 0]), {}, "in order from 0"),
+        ((pd.DataFrame(np.eye(3)), pd.DataFrame(np.ones((3, 3)))[::-1]), {}, "indexes"),
         ([[0, 0, 0]], {"method": "best"}, "box, affine, tight"),
         ([[0, 0, 0]], {"tolerance": {"x9": 1}}, "'x9' is not a feature"),
         ([[0, 0, 0]], {"tolerance": [1, 2]}, "each of 3 columns"),
@@ -215,3 +225,14 @@ def test_a_run_that_blows_up_hands_over_its_best_model():
         dinn.train(x, y, tolerance=0.1, settings={"stages": stages})
     again = pickle.loads(pickle.dumps(raised.value))
     assert np.isfinite(again.model.predict_bounds(x)).all()
+
+
+def test_positions_are_those_of_the_features():
+    x, y = waves()
+    table = pd.DataFrame({"y": y, "a": x[:, 0], "b": x[:, 1], "c": x[:, 2]})
+    model = dinn.train(table, "y", tolerance=[0, 0, 0.5], settings={"stages": QUICK})
+    expected = model.predict_bounds(table, tolerance={"a": 0, "b": 0, "c": 0.5})
+    np.testing.assert_array_equal(model.predict_bounds(table), expected)
+    np.testing.assert_array_equal(
+        model.predict_bounds(table[["c", "b", "a"]], tolerance=[0, 0, 0.5]), expected
+    )

@@ -132,3 +132,8 @@ def test_the_program_starts_without_numpy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stdout == f"dinn {dinn.__version__}\n" and "numpy" not in result.stderr
     assert all(hasattr(dinn, name) for name in dinn.__all__)
+
+
+def test_it_works_at_exit():
+    result = python("import atexit; atexit.register(lambda: print(model.predict(x).shape))")
+    assert (result.stdout, result.stderr) == (b"(2000,)\n", b"")

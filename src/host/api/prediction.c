@@ -1,4 +1,5 @@
 // The public functions that predict.
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "backend/backend.h"
@@ -85,6 +86,8 @@ void dinn_predictor_close(dinn_predictor *kept) {
 typedef dinn_status prediction_part(void *out, const predictor *p, const span *features,
                                     size_t rows);
 
+static prediction_part mid_part;
+
 static dinn_status predict_part(void *out, prediction_part *part, const predictor *p,
                                 const span *features, size_t rows) {
     LIBRARY_SCOPE;
@@ -97,6 +100,11 @@ static dinn_status predict_part(void *out, prediction_part *part, const predicto
     }
     if (rows == 0)
         return DINN_OK;
+    uintptr_t from = (uintptr_t)features, to = (uintptr_t)out;
+    if (from < to + rows * p->model->output.count *
+                        (part == mid_part ? sizeof(double) : sizeof(span)) &&
+        to < from + rows * input->count * sizeof(span))
+        return BAD_INPUT("a predictor's results cannot take the place of its features");
     bool probed = p->backend->probed[p->options.precision];
     TRY(part(out, p, features, rows));
     // What a backend computed before it failed a probe is not to be trusted.

@@ -30,8 +30,12 @@ dinn_status table_open_arrays(table *t, arena *memory, const char *path, const d
     return DINN_OK;
 }
 
+static size_t place_of(const dinn_column *column, size_t row) {
+    return column->stride ? row * column->stride : row;
+}
+
 static span ends_at(const dinn_column *column, size_t row) {
-    size_t at = column->stride ? row * column->stride : row;
+    size_t at = place_of(column, row);
     return (span){column->numbers[at], (column->uppers ? column->uppers : column->numbers)[at]};
 }
 
@@ -39,7 +43,7 @@ static span ends_at(const dinn_column *column, size_t row) {
 const char *table_array_cell(const table *t, size_t row, size_t column) {
     const dinn_column *from = &t->arrays[column];
     if (from->texts)
-        return from->texts[row] ? from->texts[row] : "";
+        return from->texts[place_of(from, row)] ? from->texts[place_of(from, row)] : "";
     char *text = t->spellings[2 * column + row % 2];
     double x = ends_at(from, row).lower;
     if (isnan(x))

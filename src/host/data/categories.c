@@ -55,7 +55,7 @@ dinn_status categories_list(name_list *features, arena *memory, const label_set 
             "over %d categories; if it identifies rows, leave it out with --ignore",
             MOST_CATEGORIES);
     json_object_foreach (labels->numbers, label, number) {
-        if (cells_is_missing_word(settings, label))
+        if (cells_is_missing_label(t, settings, label))
             continue;
         recipe_name *feature = &features->items[features->count++];
         feature->place = "data.categorical";

@@ -47,6 +47,11 @@ bool cells_is_missing_word(const data_settings *settings, const char *text) {
     return false;
 }
 
+bool cells_is_missing_label(const table *t, const data_settings *settings, const char *text) {
+    return t->arrays ? !*text || name_list_has(settings->missing, text)
+                     : cells_is_missing_word(settings, text);
+}
+
 static bool could_be_thousands(const char *text, const char *mark) {
     text += *text == '-' || *text == '+';
     return mark > text && mark - text <= 3 && *text != '0' && strspn(mark + 1, "0123456789") == 3 &&

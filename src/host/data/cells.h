@@ -35,6 +35,8 @@ bool cells_is_number(const char *text);
 // Such as "12 kPa", "<0.5", "$3" or "1 234", which must not pass for a word.
 bool cells_could_be_number(const char *text);
 bool cells_is_missing_word(const data_settings *settings, const char *text);
+// The same where labels are expected. In memory, NA or null is one like any other.
+bool cells_is_missing_label(const table *t, const data_settings *settings, const char *text);
 // Whether a cell is that number of the recipe's. One in memory can only be a float64 beside it.
 static inline bool cells_is(span cell, span number) {
     return number.lower <= cell.lower && cell.upper <= number.upper;

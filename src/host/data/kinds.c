@@ -57,7 +57,7 @@ static void count_texts(kind_evidence *e, const table *t, size_t column,
     for (size_t row = 0; row < t->rows && !e->has_number; row++) {
         const char *text = table_cell(t, row, column);
         e->empty += !*text;
-        if (cells_is_missing_word(settings, text))
+        if (cells_is_missing_label(t, settings, text))
             continue;
         bool has_digit = strpbrk(text, "0123456789");
         if (has_digit && (may_be_dates || !cells_is_number(text)) && is_date_or_time(text))

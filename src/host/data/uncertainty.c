@@ -75,7 +75,7 @@ static dinn_status on_condition(applicability *result, conversion *c, const cond
     *result = MIGHT_APPLY;
     if (where->label) {
         const char *label = categories_label(spelling, &c->t, row, column);
-        if (cells_is_missing_word(c->settings, label))
+        if (cells_is_missing_label(&c->t, c->settings, label))
             return DINN_OK;
         outcome = names_alike(label, where->label) ? IF_EQUAL : IF_LESS;
     } else {

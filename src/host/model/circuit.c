@@ -71,23 +71,43 @@ static operation *linear(wiring *w, wire x, size_t positions, size_t row, size_t
     return op;
 }
 
-// The units that one place of the kernel meets in a channel, at each position. Padding gives zeros,
-// or for a maximum repeats the nearest unit, which is in the same window.
-static void add_tap(wiring *w, size_t channel, size_t tap) {
-    const stem_layer *l = w->layer;
+// The places that the kernel covers at a position, counted with the padding. Those of a maximum
+// stop at the edges: a unit that stood in for the padding would tie with itself.
+typedef struct {
+    size_t first[2], count[2];
+} window;
+
+static window window_at(const stem_layer *l, size_t position) {
     size_t sides[] = {l->in.height, l->in.width},
-           offsets[] = {tap / l->kernel[1], tap % l->kernel[1]};
+           at[] = {position / l->out.width, position % l->out.width};
+    window found;
+    for (size_t i = 0; i < 2; i++) {
+        size_t first = at[i] * l->stride[i], end = first + l->kernel[i];
+        found.first[i] = l->kind == STEM_MAX_POOL ? size_max(first, l->padding[i]) : first;
+        found.count[i] =
+            (l->kind == STEM_MAX_POOL ? size_min(end, l->padding[i] + sides[i]) : end) -
+            found.first[i];
+    }
+    return found;
+}
+
+static size_t taps_at(const stem_layer *l, size_t position) {
+    window found = window_at(l, position);
+    return found.count[0] * found.count[1];
+}
+
+// The units that one tap meets in a channel, at each position that has so many.
+static void add_tap(wiring *w, size_t channel, size_t tap, size_t taps) {
+    const stem_layer *l = w->layer;
     for (size_t p = 0; p < l->out.height * l->out.width; p++) {
-        size_t at[] = {p / l->out.width, p % l->out.width};
-        bool inside = true;
-        for (size_t i = 0; i < 2; i++) {
-            size_t padded = at[i] * l->stride[i] + offsets[i];
-            at[i] = size_min(size_max(padded, l->padding[i]) - l->padding[i], sides[i] - 1);
-            inside = inside && at[i] + l->padding[i] == padded;
-        }
-        add_index(w, inside || l->kind == STEM_MAX_POOL
-                         ? (double)((channel * sides[0] + at[0]) * sides[1] + at[1])
-                         : -1);
+        window at = window_at(l, p);
+        // Padding in front wraps around, to far beyond the edge.
+        size_t row = at.first[0] + tap / at.count[1] - l->padding[0],
+               column = at.first[1] + tap % at.count[1] - l->padding[1];
+        if (at.count[0] * at.count[1] == taps)
+            add_index(w, row < l->in.height && column < l->in.width
+                             ? (double)((channel * l->in.height + row) * l->in.width + column)
+                             : -1);
     }
 }
 
@@ -97,26 +117,54 @@ static wire wire_convolution(wiring *w, wire x) {
     operation *op = linear(w, x, positions, 0, l->rows, 0, l->columns);
     op->index = w->c->index_count;
     for (size_t k = 0; k < l->columns; k++)
-        add_tap(w, k / taps, k % taps);
+        add_tap(w, k / taps, k % taps, taps);
     w->c->most_gathered = size_max(w->c->most_gathered, l->columns * positions);
     return activate(w, op->out, l->activation);
 }
 
-static wire wire_pooling(wiring *w, wire x) {
-    const stem_layer *l = w->layer;
-    size_t size = grid_size(l->out);
+// Of the windows that have so many taps.
+static void wire_windows(wiring *w, wire to, wire x, size_t taps) {
     wire total = {0};
-    for (size_t tap = 0; tap < l->kernel[0] * l->kernel[1]; tap++) {
-        operation *op = EACH(w, OP_MOVE, size, x);
-        wire term = op->out;
-        op->index = w->c->index_count;
-        for (size_t channel = 0; channel < l->in.channels; channel++)
-            add_tap(w, channel, tap);
-        total = tap ? EACH(w, l->kind == STEM_MAX_POOL ? OP_MAX : OP_ADD, size, total, term)->out
-                    : term;
+    for (size_t tap = 0; tap < taps; tap++) {
+        wire term = taps == 1 ? to : fresh(w, to.count);
+        emit(w, OP_MOVE, term, 1, &x)->index = w->c->index_count;
+        for (size_t channel = 0; channel < w->layer->in.channels; channel++)
+            add_tap(w, channel, tap, taps);
+        total = !tap ? term
+                     : emit(w, w->layer->kind == STEM_MAX_POOL ? OP_MAX : OP_ADD,
+                            tap + 1 < taps ? fresh(w, to.count) : to, 2, (wire[]){total, term})
+                           ->out;
     }
-    return activate(w, l->kind == STEM_MAX_POOL ? total : EACH(w, OP_SHARE, size, total)->out,
-                    l->activation);
+}
+
+// The results come out by their number of taps, and then by channel.
+static dinn_status wire_pooling(wire *x, wiring *w) {
+    const stem_layer *l = w->layer;
+    size_t positions = l->out.height * l->out.width, most = l->kernel[0] * l->kernel[1], done = 0;
+    SCRATCH(memory);
+    struct {
+        size_t count, first, seen;
+    } * alike;
+    TAKE(&memory, alike, most + 1);
+    wire sorted = fresh(w, grid_size(l->out));
+    for (size_t p = 0; p < positions; p++)
+        alike[taps_at(l, p)].count++;
+    for (size_t taps = 1; taps <= most; done += alike[taps++].count * l->in.channels) {
+        alike[taps].first = done;
+        if (alike[taps].count)
+            wire_windows(w, part(sorted, done, alike[taps].count * l->in.channels), *x, taps);
+    }
+    *x = l->kind == STEM_AVERAGE_POOL ? EACH(w, OP_SHARE, sorted.count, sorted)->out : sorted;
+    if (alike[taps_at(l, 0)].count < positions) {
+        operation *op = EACH(w, OP_MOVE, sorted.count, sorted);
+        op->index = w->c->index_count;
+        for (size_t unit = 0; unit < sorted.count; unit++)
+            add_index(w, (double)(alike[taps_at(l, unit % positions)].first +
+                                  alike[taps_at(l, unit % positions)].seen++));
+        *x = op->out;
+    }
+    *x = activate(w, *x, l->activation);
+    return DINN_OK;
 }
 
 typedef struct {
@@ -177,13 +225,16 @@ static wire wire_recurrence(wiring *w, wire x) {
     return by_channel;
 }
 
-static void wire_layers(wiring *w, const stem *s) {
+static dinn_status wire_layers(wiring *w, const stem *s) {
     wire x = w->c->input = fresh(w, grid_size(s->input));
-    for (w->layer = s->layers; w->layer < s->layers + s->count; w->layer++)
-        x = (w->layer->kind == STEM_CONV  ? wire_convolution
-             : is_pooling(w->layer->kind) ? wire_pooling
-                                          : wire_recurrence)(w, x);
+    for (w->layer = s->layers; w->layer < s->layers + s->count; w->layer++) {
+        if (is_pooling(w->layer->kind))
+            TRY(wire_pooling(&x, w));
+        else
+            x = (w->layer->kind == STEM_CONV ? wire_convolution : wire_recurrence)(w, x);
+    }
     w->c->output = x;
+    return DINN_OK;
 }
 
 // The wires that read one value are the same or lie apart, or the first to read it takes all that
@@ -232,12 +283,12 @@ static dinn_status give_slots(wiring *w) {
 dinn_status circuit_of(circuit *c, arena *memory, const stem *s) {
     circuit counted = {0};
     wiring counting = {&counted}, w = {c};
-    wire_layers(&counting, s);
+    TRY(wire_layers(&counting, s));
     *c = (circuit){0};
     TAKE(memory, c->ops, counted.count);
     TAKE(memory, c->indices, counted.index_count);
     TAKE(memory, w.values, counting.value_count);
-    wire_layers(&w, s);
+    TRY(wire_layers(&w, s));
     TRY(trace_backward(&w));
     return give_slots(&w);
 }

@@ -85,6 +85,13 @@ static tensor tape_output(const network *net, const tape *t, size_t i, size_t ro
     return tensor_first_rows(drops(net, t, i) ? t->kept[i] : t->a[i], rows);
 }
 
+tensor tape_input(const network *net, const tape *t, size_t i, tensor x) {
+    size_t rows = x.shape[ROW];
+    return i         ? tape_output(net, t, i - 1, rows)
+           : t->stem ? stem_values(t->stem, net->stem->c.output, 0, rows)
+                     : x;
+}
+
 static void apply_mask(const network *net, const tape *t, size_t i, tensor out, tensor in) {
     if (drops(net, t, i))
         RUN_MAP(net->backend, MAP_PLAIN_MUL, {out},
@@ -137,7 +144,7 @@ static void backward(const network *net, const tape *t, tensor gradients, tensor
         net->backend->ops->map(net->backend, &slope);
     for (size_t i = last; i > 0; i--) {
         tensor delta = tape_delta(net, t, i, rows);
-        dense_gradients(net, i, gradients, delta, tape_output(net, t, i - 1, rows));
+        dense_gradients(net, i, gradients, delta, tape_input(net, t, i, x));
         // The layer before has dL/da = delta * W.
         product_call back = {tape_delta(net, t, i - 1, rows), delta,
                              layer_weights(net, net->parameters, i), .kind = net->product};
@@ -147,7 +154,7 @@ static void backward(const network *net, const tape *t, tensor gradients, tensor
     }
     const circuit *c = t->stem ? &net->stem->c : NULL;
     tensor delta = tape_delta(net, t, 0, rows);
-    dense_gradients(net, 0, gradients, delta, c ? stem_values(t->stem, c->output, 0, rows) : x);
+    dense_gradients(net, 0, gradients, delta, tape_input(net, t, 0, x));
     if (c || to_input)
         RUN_PRODUCT(net->backend, c ? stem_deltas(t->stem, c->output, 0, rows) : x, delta,
                     layer_weights(net, net->parameters, 0), .kind = net->product);

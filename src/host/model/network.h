@@ -42,6 +42,8 @@ typedef struct {
 dinn_status tape_open(tape *t, tensor_pool *pool, const network *net, size_t rows);
 // Returns the predictions for the rows of x, which may be fewer than the tape's.
 tensor network_forward(const network *net, const tape *t, tensor x);
+// What dense layer i took in that pass.
+tensor tape_input(const network *net, const tape *t, size_t i, tensor x);
 tensor tape_delta(const network *net, const tape *t, size_t i, size_t rows);
 // Where to put dL/dprediction before the backward pass.
 tensor tape_output_delta(const network *net, const tape *t, size_t rows);

@@ -29,8 +29,7 @@ static dinn_status add_moments(void *context, examples page, size_t unused) {
         TRY(fill_scaled(x, backend, &model->input, page.features + first * model->input.count));
         network_forward(&m->net, &m->t, x);
         RUN_MAP(backend, MAP_COPY, {tensor_slice(h, COLUMN, 0, h.shape[COLUMN] - 1)},
-                {model->layer_count > 1 ? tensor_first_rows(m->t.a[model->layer_count - 2], count)
-                                        : x});
+                {tape_input(&m->net, &m->t, model->layer_count - 1, x)});
         RUN_PRODUCT(backend, m->sums, tensor_transposed(h), h, m->sums);
     }
     return DINN_OK;
