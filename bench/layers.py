@@ -73,6 +73,8 @@ def arrays(file: Any) -> list[Any]:
 def difference(name: str, classes: int, folder: Path) -> float:
     """The largest, in outputs and in the gradients of each stage, as a share of their size."""
     (shape, layers, hidden), h5py = NETWORKS[name], importlib.import_module("h5py")
+    if "units" in layers[0]:  # over many steps, `enclose` blows up from its own rounding
+        shape = [shape[0], 5]
     network = [module.double() for module in modules(shape, layers, [*hidden, classes or 1])]
     for module in (m for m in network if isinstance(m, torch.nn.RNNBase)):
         module.bias_hh_l0.data[: 2 * module.hidden_size if module.mode == "GRU" else None] = 0

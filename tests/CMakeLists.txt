@@ -80,7 +80,7 @@ endfunction()
 # These see no card: that folder lists no OpenCL driver.
 foreach(name training checkpoints prediction stages methods tables uncertainty fuzz recipes files commands validate cuda gpu_check bundle packages
              long_tables streaming resources ranks rivals cv search report convert export verify
-             layers air_quality paper)
+             layers classes windows air_quality paper)
   add_cli_test(${name} OCL_ICD_VENDORS=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 endforeach()
 # The longest start first, also in a new build folder.

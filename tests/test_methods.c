@@ -208,8 +208,58 @@ static void each_method_is_sharper_than_the_last(void **state) {
     }
 }
 
+static dinn_model *draw_stem_model(stem first) {
+    dinn_model *model;
+    REQUIRE_OK(stem_lay_out(&first));
+    REQUIRE_OK(model_create_bare(&model, grid_size(first.input), 1));
+    REQUIRE_OK(model_add_layers(model, &first, NULL, 0, ACTIVATION_TANH, 0));
+    model->precision = DINN_FLOAT32;
+    for (size_t i = 0; i < model->parameter_count; i++)
+        model->parameters[i] = narrowed(draw_between(-1, 1), DINN_FLOAT32);
+    return model;
+}
+
+// The corners are evaluated in plain arithmetic, which cli/test_layers.py checks against NumPy.
+static void stems_hold_their_corners_on_every_backend(void **state) {
+    enum { INPUTS = 6, CORNERS = 1 << INPUTS };
+    stem_layer windows[] = {{STEM_CONV, 2, {2, 2}, {1, 1}, {1, 1, 1, 1}, ACTIVATION_TANH},
+                            {STEM_MAX_POOL, 0, {2, 2}, {1, 2}},
+                            {STEM_AVERAGE_POOL, 0, {2, 1}, {1, 1}}},
+               cells[] = {{STEM_ELMAN, 2, .activation = ACTIVATION_TANH, .every_step = true},
+                          {STEM_GRU, 2, .every_step = true},
+                          {STEM_LSTM, 2}};
+    stem stems[] = {{{1, 2, 3}, COUNT_OF(windows), windows}, {{2, 1, 3}, COUNT_OF(cells), cells}};
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        dinn_model *model = draw_stem_model(stems[i]);
+        span *box = draw_columns(INPUTS, 0.01), corners[CORNERS][INPUTS],
+             reached = {INFINITY, -INFINITY};
+        double y[CORNERS];
+        for (size_t c = 0; c < CORNERS; c++) {
+            for (size_t j = 0; j < INPUTS; j++)
+                corners[c][j] = span_point(c >> j & 1 ? box[j].lower : box[j].upper);
+        }
+        FOR_EACH_BACKEND (backend) {
+            predictor p = {backend, model, {DINN_FLOAT32}};
+            span bounds[DINN_METHOD_AFFINE + 1];
+            REQUIRE_OK(midpoint_outputs(y, &p, corners[0], CORNERS));
+            for (size_t c = 0; c < CORNERS; c++)
+                reached = (span){fmin(reached.lower, y[c]), fmax(reached.upper, y[c])};
+            for (dinn_method method = DINN_METHOD_BOX; method <= DINN_METHOD_AFFINE; method++) {
+                p.options.method = method;
+                REQUIRE_OK(enclose_rows((enclosures){&bounds[method]}, &p, box, 1));
+                assert_true(contains(bounds[method], reached));
+            }
+            REQUIRE(width_of(bounds[DINN_METHOD_AFFINE]) < 1.3 * width_of(reached), "%g for %g",
+                    width_of(bounds[DINN_METHOD_AFFINE]), width_of(reached));
+        }
+        dinn_model_free(model);
+        arena_free(&test_memory);
+    }
+}
+
 int main(void) {
     RUN_TESTS(TEST(relaxations_are_right_and_sharp_for_any_slope),
               TEST(no_value_that_a_search_finds_is_outside_a_bound),
-              TEST(each_method_is_sharper_than_the_last));
+              TEST(each_method_is_sharper_than_the_last),
+              TEST(stems_hold_their_corners_on_every_backend));
 }

@@ -117,6 +117,11 @@ static map_case draw_map_case(map_id id, size_t batches, size_t rows, size_t col
     return c;
 }
 
+// A smooth activation's chord divides a difference of its values by as little as 1/8.
+static double amplification(map_id id) {
+    return id == MAP_PLAIN_TANH_CHORD || id == MAP_PLAIN_SIGMOID_CHORD ? 8 : 1;
+}
+
 // With a fused multiply-add, a rigorous map matches the reference bit for bit.
 static void maps_agree(void **state) {
     static const size_t shapes[][3] = {{1, 1, 1}, {2, 3, 21}, {1, 37, 301}};
@@ -126,13 +131,15 @@ static void maps_agree(void **state) {
         map_case c = draw_map_case(trial / 2 / COUNT_OF(shapes), shape[0], shape[1], shape[2]);
         map_signature s = map_signatures[c.id];
         span *wanted[MAP_MOST_OUTPUTS] = {0}, *results[MAP_MOST_OUTPUTS] = {0};
+        const char *what = arena_print(&test_memory, "map %d", c.id);
         run_map(wanted, reference, precision, &c);
         FOR_EACH_BACKEND (backend) {
             bool same = s.arithmetic == RIGOROUS && strcmp(backend->info.variant, "portable") != 0;
             run_map(results, backend, precision, &c);
             for (int i = 0; i < MAP_MOST_OUTPUTS && results[i] && wanted[i]; i++)
                 compare(results[i], wanted[i], size_of(c.out[i]),
-                        same ? 0 : 32 * number_formats[precision].roundoff, 0, "a map", backend);
+                        same ? 0 : 32 * amplification(c.id) * number_formats[precision].roundoff, 0,
+                        what, backend);
         }
         arena_free(&test_memory);
     }

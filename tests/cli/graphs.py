@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import stems
 from helpers import activate, column, predict, write_table
 from onnx import helper, numpy_helper
 
@@ -43,11 +44,35 @@ def normalise(x, parts, epsilon):
     return (x - mean) / np.sqrt(variance + epsilon) * scale + bias
 
 
+def slide(operator, v, a):
+    """A convolution or a pooling, along one axis or two."""
+    axes, x = v[0].ndim - 2, v[0].reshape(*v[0].shape[:2], -1, v[0].shape[-1])
+    pads = a.get("pads", [0] * 2 * axes)
+    kernel = v[1].shape[2:] if operator == "Conv" else a.get("kernel_shape", v[0].shape[2:])
+    sizes = [[1, *s][-2:] for s in (kernel, a.get("strides", [1, 1]))] + [
+        [0, *s][-2:] for s in (pads[:axes], pads[axes:])
+    ]
+    names = "kernel_height kernel_width stride_down stride_across padding_above padding_left padding_below padding_right"
+    layer = dict(zip(names.split(), np.ravel(sizes), strict=True), activation="identity")
+    layer["kind"] = (
+        "conv" if operator == "Conv" else "max_pool" if "Max" in operator else "average_pool"
+    )
+    if operator == "Conv":
+        layer |= {"weight_mid": v[1].reshape(len(v[1]), -1), "bias_mid": v[2] if len(v) > 2 else 0}
+    (y,) = stems.through(layer, [x], stems.Points())
+    return y if axes == 2 else y[:, :, 0]
+
+
 def run_node(operator, v, a, dtype):
     def number(name, otherwise):
         return dtype(np.float32(a.get(name, otherwise)))
 
+    if operator == "Conv" or operator.endswith("Pool"):
+        return slide(operator, v, a)
     return {
+        "Pad": lambda: np.pad(
+            v[0], np.reshape(v[1] if len(v) > 1 else a["pads"], (2, -1)).T.astype(int)
+        ),
         "Add": lambda: v[0] + v[1],
         "Sub": lambda: v[0] - v[1],
         "Mul": lambda: v[0] * v[1],

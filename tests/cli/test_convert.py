@@ -108,6 +108,29 @@ CHAINS = {
         ("Div", ..., some(3)),
         ("Add", ..., 1.5),
     ),
+    "images": (
+        [2, 6, 5],
+        4,
+        True,
+        ("Conv", ..., some(3, 2, 3, 2) / 3, some(3), {"pads": [1, 0, 0, 1], "strides": [1, 2]}),
+        ("Relu", ...),
+        ("MaxPool", ..., {"kernel_shape": [2, 2], "pads": [1, 1, 0, 0]}),
+        ("AveragePool", ..., {"kernel_shape": [3, 1], "strides": [2, 1]}),
+        ("Flatten", ...),
+        dense(18, 2),
+    ),
+    "sequences": (
+        [2, 7],
+        3,
+        False,
+        ("Pad", ..., np.zeros(6, np.int64)),
+        ("Conv", ..., some(3, 2, 3) / 3, {"pads": [1, 2]}),
+        ("BatchNormalization", ..., *statistics(3)),
+        ("Tanh", ...),
+        ("GlobalAveragePool", ...),
+        ("Flatten", ...),
+        dense(3, 2),
+    ),
     "two products": (
         [3],
         2,
@@ -262,6 +285,19 @@ def test_it_takes_names_and_is_the_warm_start_of_any_stage(kind):
         ([1, 3], [("Dropout", ..., 0.5, np.bool_(True))], ["training mode"]),
         ([1, 3], [("Cast", ..., {"to": 10})], ["type 10"]),
         (["n", 2], [("Shape", ...), ("Cast", ..., {"to": 1}), ("Div", "x", ...)], ["with a shape"]),
+        ([1, 1, 5], [("Conv", ..., some(1, 1, 2), {"dilations": [2]})], ["(Conv)", "dilations"]),
+        ([1, 2, 5], [("Conv", ..., some(2, 1, 2), {"group": 2})], ["groups"]),
+        ([1, 2, 5], [("Conv", ..., some(2, 3, 2))], ["do not fit 2 channels"]),
+        (
+            [1, 1, 5],
+            [("MaxPool", ..., {"kernel_shape": [2], "strides": [2], "ceil_mode": 1})],
+            ["ceil_mode"],
+        ),
+        (
+            [1, 1, 5],
+            [("AveragePool", ..., {"kernel_shape": [2], "pads": [1, 1]})],
+            ["leaves its padding out"],
+        ),
         ([1, "length"], [("Relu", ...)], ["axis 1", "no fixed size"]),
     ],
 )
@@ -305,7 +341,15 @@ def test_damage_never_crashes():
 
 
 @pytest.mark.skipif(not (DATA / "networks").exists(), reason="no public networks")
-@pytest.mark.parametrize("name", ["acasxu/ACASXU_run2a_1_1_batch_2000", "mnistfc/mnist-net_256x2"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "acasxu/ACASXU_run2a_1_1_batch_2000",
+        "mnistfc/mnist-net_256x2",
+        "verivital/Convnet_avgpool",
+        "verivital/Convnet_maxpool",
+    ],
+)
 def test_published_networks(name):
     path = DATA / f"networks/{name}.onnx"
     dinn("convert", path, "--out", "m.h5")

@@ -129,8 +129,11 @@ static dinn_status name_features(dinn_data *data, const column_set *channels, si
         size_t back = length - 1 - i % length;
         KEEP(set->names[i], back ? arena_print(&data->memory, "%s[t-%zu]", name, back)
                                  : arena_print(&data->memory, "%s%s", name, latest));
-        set->lacks[i] = i ? channels->lacks[i / length] : "whole window";
+        KEEP(set->lacks[i], i % length ? set->lacks[i - 1]
+                                       : arena_print(&data->memory, "%s in their window",
+                                                     channels->lacks[i / length]));
     }
+    set->lacks[0] = "whole window";
     data->shape = (grid){channels->count, 1, length};
     return DINN_OK;
 }

@@ -7,6 +7,7 @@
 // The layers are wired twice: first with no arrays, to count what they need.
 typedef struct {
     circuit *c;
+    size_t room;
     wire_value *values;
     size_t value_count;
     const stem_layer *layer;
@@ -29,7 +30,8 @@ static wire part(wire whole, size_t first, size_t count) {
 
 static operation *emit(wiring *w, op_kind kind, wire out, size_t inputs, const wire *in) {
     operation *op = w->c->ops ? &w->c->ops[w->c->count] : &w->unused;
-    *op = (operation){kind, w->layer, out, .inputs = inputs, .index = NO_INDEX, .positions = 1};
+    *op = (operation){kind,           w->layer,  out, .inputs = inputs, .index = NO_INDEX,
+                      .positions = 1, .piece = 1};
     memcpy(op->in, in, inputs * sizeof *in);
     w->c->count++;
     return op;
@@ -96,10 +98,10 @@ static size_t taps_at(const stem_layer *l, size_t position) {
     return found.count[0] * found.count[1];
 }
 
-// The units that one tap meets in a channel, at each position that has so many.
-static void add_tap(wiring *w, size_t channel, size_t tap, size_t taps) {
+// The units that one tap meets in a channel, at each of those positions that has so many.
+static void add_tap(wiring *w, size_t channel, size_t tap, size_t taps, size_t first, size_t end) {
     const stem_layer *l = w->layer;
-    for (size_t p = 0; p < l->out.height * l->out.width; p++) {
+    for (size_t p = first; p < size_min(end, l->out.height * l->out.width); p++) {
         window at = window_at(l, p);
         // Padding in front wraps around, to far beyond the edge.
         size_t row = at.first[0] + tap / at.count[1] - l->padding[0],
@@ -116,9 +118,12 @@ static wire wire_convolution(wiring *w, wire x) {
     size_t taps = l->kernel[0] * l->kernel[1], positions = l->out.height * l->out.width;
     operation *op = linear(w, x, positions, 0, l->rows, 0, l->columns);
     op->index = w->c->index_count;
-    for (size_t k = 0; k < l->columns; k++)
-        add_tap(w, k / taps, k % taps, taps);
-    w->c->most_gathered = size_max(w->c->most_gathered, l->columns * positions);
+    op->piece = size_min(positions, w->room / l->columns | 1); // even strides crowd a cache's sets
+    for (size_t first = 0; first < positions; first += op->piece) {
+        for (size_t k = 0; k < l->columns; k++)
+            add_tap(w, k / taps, k % taps, taps, first, first + op->piece);
+    }
+    w->c->most_gathered = size_max(w->c->most_gathered, l->columns * op->piece);
     return activate(w, op->out, l->activation);
 }
 
@@ -129,7 +134,7 @@ static void wire_windows(wiring *w, wire to, wire x, size_t taps) {
         wire term = taps == 1 ? to : fresh(w, to.count);
         emit(w, OP_MOVE, term, 1, &x)->index = w->c->index_count;
         for (size_t channel = 0; channel < w->layer->in.channels; channel++)
-            add_tap(w, channel, tap, taps);
+            add_tap(w, channel, tap, taps, 0, SIZE_MAX);
         total = !tap ? term
                      : emit(w, w->layer->kind == STEM_MAX_POOL ? OP_MAX : OP_ADD,
                             tap + 1 < taps ? fresh(w, to.count) : to, 2, (wire[]){total, term})
@@ -280,9 +285,9 @@ static dinn_status give_slots(wiring *w) {
     return DINN_OK;
 }
 
-dinn_status circuit_of(circuit *c, arena *memory, const stem *s) {
+dinn_status circuit_of(circuit *c, arena *memory, const stem *s, size_t room) {
     circuit counted = {0};
-    wiring counting = {&counted}, w = {c};
+    wiring counting = {&counted, room}, w = {c, room};
     TRY(wire_layers(&counting, s));
     *c = (circuit){0};
     TAKE(memory, c->ops, counted.count);

@@ -42,6 +42,7 @@ typedef struct {
     bool adds[3]; // in a backward pass, whether a later operation has already given that input a
                   // gradient
     size_t index, positions;
+    size_t piece; // the positions that are gathered at once; the index lists piece after piece
     size_t row, column, rows, columns, bias; // its part of the layer's parameters
     activation_id activation;
 } operation;
@@ -56,6 +57,7 @@ typedef struct {
     double *indices;
 } circuit;
 
-dinn_status circuit_of(circuit *c, arena *memory, const stem *s);
+// A convolution gathers about `room` units at a time, or those of one position.
+dinn_status circuit_of(circuit *c, arena *memory, const stem *s, size_t room);
 
 #endif

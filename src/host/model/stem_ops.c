@@ -5,11 +5,14 @@
 #include "base/util.h"
 #include "interval/span.h"
 
+// With a batch's rows, a processor's cache holds so many units' patches.
+enum { CACHED_UNITS = 3000 };
+
 dinn_status device_stem_open(network *net, tensor_pool *pool) {
     const stem *s = &net->model->stem;
     device_stem *d;
     TAKE(&pool->host, d, 1);
-    TRY(circuit_of(&d->c, &pool->host, s));
+    TRY(circuit_of(&d->c, &pool->host, s, net->backend->ops->on_host ? CACHED_UNITS : SIZE_MAX));
     TAKE(&pool->host, d->host_constants, s->count * ACTIVATION_COUNT * STEM_CONSTANTS);
     for (size_t i = 0; i < s->count * ACTIVATION_COUNT; i++) {
         static const double rotations[] = {0.5, 0.5, 1, -1, 0.5, -0.5, 1, 1};
@@ -64,47 +67,75 @@ tensor op_biases(const network *net, const operation *op, tensor parameters) {
                          op->rows, 1);
 }
 
-static tensor index_of(const network *net, const operation *op) {
-    return tensor_matrix(net->stem->indices, op->index, 1,
-                         op->kind == OP_MOVE ? op->out.count : op->columns * op->positions);
+static tensor move_index(const network *net, const operation *op) {
+    return tensor_matrix(net->stem->indices, op->index, 1, op->out.count);
 }
 
-tensor op_patches(const network *net, const operation *op, tensor x, tensor room) {
+// Of a linear operation's positions.
+typedef struct {
+    tensor index, gathered; // of a convolution; the second is in the room
+    tensor patches, z;      // what the weights multiply, and the product
+} piece;
+
+static piece piece_at(const network *net, const operation *op, size_t first, tensor x, tensor z,
+                      tensor room) {
+    size_t width = x.shape[COLUMN], count = size_min(op->piece, op->positions - first);
     if (op->index == NO_INDEX)
-        return x;
-    tensor patches = tensor_matrix(room, 0, op->columns * op->positions, x.shape[COLUMN]);
-    net->backend->ops->gather(net->backend, patches, x, index_of(net, op));
-    return tensor_matrix(patches, 0, op->columns, op->positions * x.shape[COLUMN]);
+        return (piece){.patches = x, .z = z};
+    return (piece){
+        tensor_matrix(net->stem->indices, op->index + first * op->columns, 1, count * op->columns),
+        tensor_matrix(room, 0, op->columns * count, width),
+        tensor_matrix(room, 0, op->columns, count * width),
+        tensor_slice(by_filter(op, z), COLUMN, first * width, count * width)};
+}
+
+static piece gather_piece(const network *net, const operation *op, size_t first, tensor x, tensor z,
+                          tensor room) {
+    piece p = piece_at(net, op, first, x, z, room);
+    if (op->index != NO_INDEX)
+        net->backend->ops->gather(net->backend, p.gathered, x, p.index);
+    return p;
 }
 
 void op_carry(const network *net, const operation *op, tensor out, tensor x, tensor parameters,
               bool biased, tensor room) {
     if (op->kind == OP_MOVE) {
-        net->backend->ops->gather(net->backend, out, x, index_of(net, op));
+        net->backend->ops->gather(net->backend, out, x, move_index(net, op));
         return;
     }
-    tensor z = by_filter(op, out);
-    RUN_PRODUCT(net->backend, z, op_weights(op, parameters), op_patches(net, op, x, room),
-                biased ? tensor_broadcast(op_biases(net, op, parameters), z) : (tensor){0},
-                net->product);
+    for (size_t first = 0; first < op->positions; first += op->piece) {
+        piece p = gather_piece(net, op, first, x, out, room);
+        RUN_PRODUCT(net->backend, p.z, op_weights(op, parameters), p.patches,
+                    biased ? tensor_broadcast(op_biases(net, op, parameters), p.z) : (tensor){0},
+                    net->product);
+    }
 }
 
 void op_carry_back(const network *net, const operation *op, tensor to, bool adds, tensor delta,
                    tensor parameters, tensor room) {
     dinn_backend *backend = net->backend;
-    if (op->kind == OP_LINEAR) {
-        bool direct = op->index == NO_INDEX;
-        tensor moved =
-            direct ? to : tensor_matrix(room, 0, op->columns, op->positions * to.shape[COLUMN]);
-        RUN_PRODUCT(backend, moved, tensor_transposed(op_weights(op, parameters)),
-                    by_filter(op, delta), direct && adds ? to : (tensor){0}, net->product);
-        if (direct)
-            return;
-        delta = tensor_matrix(room, 0, op->columns * op->positions, to.shape[COLUMN]);
-    }
-    if (!adds)
+    bool direct = op->index == NO_INDEX;
+    if (!adds && !direct)
         op_clear(net, to);
-    backend->ops->scatter(backend, to, delta, index_of(net, op));
+    if (op->kind == OP_MOVE) {
+        backend->ops->scatter(backend, to, delta, move_index(net, op));
+        return;
+    }
+    for (size_t first = 0; first < op->positions; first += op->piece) {
+        piece p = piece_at(net, op, first, to, delta, room);
+        RUN_PRODUCT(backend, p.patches, tensor_transposed(op_weights(op, parameters)), p.z,
+                    direct && adds ? to : (tensor){0}, net->product);
+        if (!direct)
+            backend->ops->scatter(backend, to, p.gathered, p.index);
+    }
+}
+
+void op_add_weight_gradients(const network *net, const operation *op, tensor own, tensor delta,
+                             tensor x, tensor room) {
+    for (size_t first = 0; first < op->positions; first += op->piece) {
+        piece p = gather_piece(net, op, first, x, delta, room);
+        RUN_PRODUCT(net->backend, own, p.z, tensor_transposed(p.patches), own, net->product);
+    }
 }
 
 void op_compute(const network *net, const operation *op, tensor out, const tensor *in) {

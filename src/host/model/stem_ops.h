@@ -70,14 +70,16 @@ static inline tensor by_filter(const operation *op, tensor z) {
     return tensor_matrix(z, 0, op->rows, op->positions * z.shape[COLUMN]);
 }
 
-// What its weights multiply: `x`, or the patches of it, which go to `room`.
-tensor op_patches(const network *net, const operation *op, tensor x, tensor room);
 // A move, or a linear operation with these parameters.
 void op_carry(const network *net, const operation *op, tensor out, tensor x, tensor parameters,
               bool biased, tensor room);
 // Their adjoint, which is written to `to` or added to it.
 void op_carry_back(const network *net, const operation *op, tensor to, bool adds, tensor delta,
                    tensor parameters, tensor room);
+
+// Adds the gradient of a linear operation's weights to `own`, its part of such.
+void op_add_weight_gradients(const network *net, const operation *op, tensor own, tensor delta,
+                             tensor x, tensor room);
 
 // Any other operation, in the arithmetic of `out`'s form.
 void op_compute(const network *net, const operation *op, tensor out, const tensor *in);

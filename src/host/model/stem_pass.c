@@ -25,8 +25,8 @@ dinn_status stem_tape_open(stem_tape **opened, tensor_pool *pool, const network 
     t->sides = use == FOR_BOXES ? SIDES : 1;
     for (size_t side = 0; side < t->sides; side++) {
         t->values[side] = space_take(pool, net, form, use != FOR_INFERENCE, rows);
-        if (use != FOR_INFERENCE)
-            t->deltas[side] = space_take(pool, net, form, true, rows);
+        if (use != FOR_INFERENCE) // a gradient lives, backwards, just as long as its value
+            t->deltas[side] = space_take(pool, net, form, false, rows);
     }
     t->patches = pool_matrix(pool, precision, form, net->stem->c.most_gathered, rows);
     for (size_t i = 0; i < (use == FOR_BOXES       ? COUNT_OF(t->spare)
@@ -172,9 +172,7 @@ static void add_parameter_gradients(const visit *v, size_t side, tensor gradient
     dinn_backend *backend = v->net->backend;
     tensor delta = v->delta[side],
            own = op_weights(op, side == SIDE_UPPER ? v->t->by_size : gradients);
-    RUN_PRODUCT(backend, own, by_filter(op, delta),
-                tensor_transposed(op_patches(v->net, op, v->in[side][0], v->t->patches)), own,
-                v->net->product);
+    op_add_weight_gradients(v->net, op, own, delta, v->in[side][0], v->t->patches);
     if (side == SIDE_UPPER)
         return;
     size_t rows = delta.shape[COLUMN];

@@ -20,8 +20,8 @@ static dinn_status tell_kind(file_kind *kind, const char *path) {
     if (stat(path, &about) != 0)
         return BAD_INPUT("%s: %s", path, strerror(errno));
     if (h5_is_hdf5(path)) {
-        h5_file file = h5_open(path, NULL);
-        *kind = h5_has(&file, "/features") ? FILE_DATA : FILE_MODEL;
+        h5_file file = h5_open_foreign(path, NULL);
+        *kind = h5_has(&file, "/features") || h5_has(&file, "/images") ? FILE_DATA : FILE_MODEL;
         return h5_close(&file);
     }
     FILE *file = S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
@@ -61,6 +61,12 @@ static dinn_status choose_scored_rows(row_set *rows, json_t *entry, arena *memor
     return DINN_OK;
 }
 
+static dinn_status refuse_classifier(const char *path) {
+    return BAD_INPUT("%s: the report's charts are of regressions, and not of a classifier; `dinn "
+                     "evaluate` and `dinn cv` give its scores",
+                     path);
+}
+
 static void free_model(void *model) { dinn_model_free(model); }
 static void free_data(void *data) { dinn_data_free(data); }
 
@@ -81,6 +87,8 @@ static dinn_status add_model(json_t *entry, const gathering *g, const char *path
     assessment found;
     TRY(model_load(&model, path));
     TRY(arena_defer(&memory, free_model, model));
+    if (model->classifies)
+        return refuse_classifier(path);
     TRY(stored_recipe(&recipe, model, g->what->settings, g->what->setting_count));
     TRY(recipe_free_with(&memory, recipe));
     portray_claims(entry, model);
@@ -101,6 +109,8 @@ static dinn_status add_model(json_t *entry, const gathering *g, const char *path
 static dinn_status add_result(json_t *entry, const char *path) {
     json_auto_t *result = NULL;
     TRY(value_load(&result, path, "cv"));
+    if (json_object_get(json_object_get(result, "scores"), "accuracy"))
+        return refuse_classifier(path);
     json_object_update(entry, result);
     size_t folds = json_array_size(json_object_get(result, "folds"));
     if (folds)

@@ -2,6 +2,7 @@
 #include "validate/validate.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "audit/sample.h"
 #include "interval/draw.h"
@@ -20,7 +21,20 @@ typedef struct {
     optimizer_kind optimizer;
     activation_id activation;
     dinn_product product;
+    const stem_layer *stem; // STEM_LAYERS of them, before the sizes; or NULL
+    grid input;
+    bool classifies;
 } scenario;
+
+enum { STEM_LAYERS = 3 };
+static const stem_layer windows[STEM_LAYERS] = {
+    {STEM_CONV, 3, {3, 2}, {2, 1}, {1, 1, 1, 1}, ACTIVATION_TANH},
+    {STEM_MAX_POOL, 0, {2, 2}, {1, 2}},
+    {STEM_AVERAGE_POOL, 0, {1, 3}, {1, 2}, {0, 1, 0, 1}}};
+static const stem_layer cells[STEM_LAYERS] = {
+    {STEM_ELMAN, 3, .activation = ACTIVATION_TANH, .every_step = true},
+    {STEM_GRU, 2, .every_step = true},
+    {STEM_LSTM, 2}};
 
 // The last small one reaches cuBLAS on any card. The large ones are too slow for a whole run on the
 // reference.
@@ -36,12 +50,16 @@ static const scenario scenarios[] = {
     {{9, 45, 33, 1}, 30, STAGE_ENCLOSE, OPTIMIZER_I_ADAM, ACTIVATION_RELU},
     {{9, 45, 33, 1}, 30, STAGE_POINT, OPTIMIZER_ADAM, ACTIVATION_RELU},
     {{9, 45, 33, 2}, 30, STAGE_BOUNDS, OPTIMIZER_ADAM, ACTIVATION_TANH},
+    {{5, 3}, 6, STAGE_ENCLOSE, OPTIMIZER_SGD, ACTIVATION_TANH, .stem = windows, {2, 5, 5}, true},
+    {{5, 3}, 6, STAGE_BOUNDS, OPTIMIZER_ADAM, ACTIVATION_TANH, .stem = windows, {2, 5, 5}, true},
+    {{1}, 6, STAGE_ENCLOSE, OPTIMIZER_SGD, .stem = cells, {2, 1, 2}},
+    {{1}, 6, STAGE_BOUNDS, OPTIMIZER_ADAM, .stem = cells, {2, 1, 2}},
     {{6, 150, 140, 1}, 120, STAGE_ENCLOSE, OPTIMIZER_SGD, ACTIVATION_RELU},
     {{7, 500, 500, 500, 1}, 256, STAGE_ENCLOSE, OPTIMIZER_I_ADAM, ACTIVATION_RELU},
     {{7, 500, 500, 500, 1}, 256, STAGE_POINT, OPTIMIZER_ADAM, ACTIVATION_RELU},
     {{40, 1100, 200, 3}, 600, STAGE_ENCLOSE, OPTIMIZER_MOMENTUM, ACTIVATION_TANH},
 };
-enum { SMALL_SCENARIOS = 7 };
+enum { SMALL_SCENARIOS = 11 };
 
 typedef struct {
     audit *a;
@@ -133,12 +151,24 @@ static dinn_status compare_real_runs(experiment *e, const span *weights) {
     return DINN_OK;
 }
 
+static dinn_status make_model(experiment *e) {
+    const scenario *s = e->s;
+    size_t count = 0;
+    while (count < MOST_SIZES && s->sizes[count])
+        count++;
+    if (!s->stem)
+        return model_create(&e->model, s->sizes, count, s->activation, DEFAULT_LEAK);
+    stem_layer layers[STEM_LAYERS];
+    stem first = {s->input, STEM_LAYERS, memcpy(layers, s->stem, sizeof layers)};
+    TRY(stem_lay_out(&first));
+    TRY(model_create_bare(&e->model, grid_size(s->input), s->sizes[count - 1]));
+    e->model->classifies = s->classifies;
+    return model_add_layers(e->model, &first, s->sizes, count - 1, s->activation, DEFAULT_LEAK);
+}
+
 static dinn_status run_experiment(experiment *e) {
     const scenario *s = e->s;
-    size_t layers = 0;
-    while (layers < MOST_SIZES && s->sizes[layers])
-        layers++;
-    TRY(model_create(&e->model, s->sizes, layers, s->activation, DEFAULT_LEAK));
+    TRY(make_model(e));
     e->model->precision = e->precision;
     model_initialise(e->model, 0.5, draw_below(SIZE_MAX));
     e->stage = stage_defaults(s->kind, s->optimizer);
@@ -149,6 +179,8 @@ static dinn_status run_experiment(experiment *e) {
     e->data.rows = STEPS * s->batch - s->batch / 3;
     TRY(draw_rows(&e->data.features, e, e->model->input.count, NULL));
     TRY(draw_rows(&e->data.targets, e, e->model->output.count, NULL));
+    for (size_t i = 0, n = e->model->output.count; s->classifies && i < e->data.rows * n; i++)
+        e->data.targets[i] = span_point(i % n == i / n % n);
 
     span *weights, *audited;
     TRY(train_on(&weights, e, e->a->subject, e->data, false));

@@ -71,6 +71,13 @@ static map_kernel *const kernels[MAP_COUNT] = {DINN_MAPS(LIST_KERNEL)};
 
 static bool is_direct(const tensor *t) { return t->form != FORM_BALL && tensor_is_dense(t); }
 
+static bool is_one_number(const tensor *t) {
+    bool same = true;
+    for (int axis = BATCH; axis <= COLUMN; axis++)
+        same = same && (t->shape[axis] == 1 || t->stride[axis] == 0);
+    return same;
+}
+
 static run run_at(const tensor *t, size_t position) {
     scalar *first = (scalar *)t->buffer + position;
     return (run){first, first + t->plane};
@@ -147,8 +154,10 @@ static void map_task(const void *context, size_t task, int thread) {
         size_t count = size_min(job->run_length, end - first);
         for (int i = 0; i < s.inputs; i++) {
             const tensor *t = &call->in[i];
-            in[i] = job->direct_in[i] ? run_at(t, t->offset + first)
-                                      : stage_in(t, first, count, &in_buffers[i]);
+            if (job->direct_in[i])
+                in[i] = run_at(t, t->offset + first);
+            else if (first == task * TASK_LENGTH || !is_one_number(t))
+                in[i] = stage_in(t, first, count, &in_buffers[i]);
         }
         for (int i = 0; i < s.outputs; i++) {
             const tensor *t = &call->out[i];
