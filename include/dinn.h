@@ -230,6 +230,8 @@ dinn_status dinn_model_save(const dinn_model *model, const char *path);
 dinn_precision dinn_model_precision(const dinn_model *model);
 size_t dinn_model_features(const dinn_model *model);
 size_t dinn_model_targets(const dinn_model *model);
+// Its outputs are then logits, in `dinn_verify` and `dinn_model_export`.
+bool dinn_model_classifies(const dinn_model *model);
 // Of a feature, or with `target` of a target. NULL past the last.
 const char *dinn_model_name(const dinn_model *model, bool target, size_t index);
 // A few lines on its accuracy, width, coverage and guarantees, as training left them; or "".

@@ -37,6 +37,24 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("first + 0xffff", "first"),
         ("second + 0xffff", "second"),
     ],
+    ("cli_layers", "host/model/allowance.c"): [
+        ("span_point(6 * f.roundoff)", "span_point(5 * f.roundoff)"),
+        ("STEM_LSTM ? 1 : terms + 1", "STEM_LSTM ? 0 : terms + 1"),
+        ("STEM_LSTM ? 1 : terms + 1", "STEM_LSTM ? 1 : terms"),
+        ("l->columns + (l->kind == STEM_GRU)", "l->columns"),
+    ],
+    ("cli_layers", "host/model/stem_pass.c"): [("MAP_LOOSEN", "MAP_COPY")],
+    ("cli_layers", "host/bounds/stem_forms.c"): [
+        ("MAP_ADD, {offsets}, {offsets, spare}", "MAP_COPY, {offsets}, {offsets}"),
+        (
+            "MAP_MUL, {offsets}, {room, d}",
+            "MAP_COPY, {offsets}, {op_constant(f->net, op, STEM_ZERO, d)}",
+        ),
+    ],
+    ("cli_layers", "host/bounds/classes.c"): [
+        ("span_loosen(x, a.growth,", "span_loosen(x, 0,"),
+        ("SOFTMAX_ERROR + classes", "SOFTMAX_ERROR"),
+    ],
     ("shim_products", "gpu/kernels/factors.h"): [
         (" + 0xffff) >> 16", ") >> 16"),
         ("interval_add(x, interval_from_ball(mid))", "x"),
@@ -209,14 +227,11 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("below(x.hi, lit(0)), -k.lo", "at_most(x.hi, lit(0)), -k.lo"),
     ],
     ("enclosure", "host/model/allowance.c"): [
-        ("growth, f.normal)", "0, f.normal)"),
-        ("growth, f.normal)", "growth, 0)"),
-        (
-            "layer_biases(net, net->parameters, i), growth",
-            "layer_biases(net, net->parameters, i), 0",
-        ),
-        ("l->inputs + 1", "l->inputs"),
-        ("2 * (double)l->inputs * f.normal", "0"),
+        ("weights, a.growth,", "weights, 0,"),
+        ("a.growth, a.for_weights", "a.growth, 0"),
+        ("biases, a.growth,", "biases, 0,"),
+        ("rounding_growth(inputs + 1", "rounding_growth(inputs"),
+        ("2 * (double)inputs * f.normal", "0"),
         ("info.relative_error * f.roundoff", "0"),
         ("info.absolute_error * f.roundoff", "0"),
         ("fmax(info.absolute_error * f.roundoff, f.normal)", "info.absolute_error * f.roundoff"),

@@ -80,6 +80,7 @@ static dinn_finding finding_with(part *run, topic about, damage fault) {
     ops.reduce = faulty_reduce;
     ops.scatter = faulty_scatter;
     ops.upload = faulty_upload;
+    ops.on_host = false; // or nothing would be uploaded
     ops.product_then = faulty_product_then;
     dinn_backend subject = *backends[0];
     subject.ops = &ops;

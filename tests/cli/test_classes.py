@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import stems
+from graphs import save_chain
 from helpers import (
     arrays,
     column,
@@ -174,6 +175,32 @@ def test_every_form_of_images_gives_the_same_model():
     assert first["0/weight_mid"].shape == (16, 3 * 4 * 4)
     Path("a-labels-idx1-ubyte").unlink()
     assert [int(row["class"]) for row in predict("m.h5", "a-images-idx4-ubyte")] == list(labels)
+
+
+def test_images_must_fit_the_model():
+    images, labels = draw_images()
+    write_idx("images", images)
+    write_idx("labels", labels)
+    train_images("images")
+    write_idx("images", images.swapaxes(1, 2))
+    refused("predict", "m.h5", "images", naming=["are 5 x 6", "takes 6 x 5"])
+    write_idx("images", np.tile(images, (1, 2, 1, 1)))
+    refused("predict", "m.h5", "images", naming=["90 features", "180 numbers"])
+    save_chain("n.onnx", [1, 12, 5, 3], ("Flatten", ...), ("MatMul", ..., np.ones((180, 1))))
+    dinn("convert", "n.onnx", "--out", "m.h5")
+    refused("predict", "m.h5", "images", naming=["channels last"])
+
+
+def test_logits_that_overflow_or_are_exported_are_named():
+    write_blobs(2)
+    train()
+    assert (
+        "logits" in dinn("export", "m.h5", "--out", "m.c").stderr
+        and "logits" in Path("m.c").read_text()
+    )
+    write_table("t.csv", {"u": [3e38], "v": [-3e38]})
+    (row,) = predict("m.h5", "t.csv")
+    assert row["status"] == "unbounded" and "|" in row["possible"]
 
 
 def test_bad_images():

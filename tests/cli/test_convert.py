@@ -223,6 +223,18 @@ def test_shapes_change_nothing(shape, steps, version):
     assert np.array_equal(arrays("m.h5")["layers/0/weight_mid"], [weights])
 
 
+@pytest.mark.parametrize(("rule", "pads"), [("SAME_UPPER", [0, 1]), ("SAME_LOWER", [1, 0])])
+def test_automatic_padding(rule, pads):
+    for path, padding in (("n.onnx", {"auto_pad": rule}), ("plain.onnx", {"pads": pads})):
+        save_chain(path, [1, 1, 6], ("Conv", ..., [[[1.0, 2, 3]]], {"strides": [2], **padding}))
+    convert()
+    (lower, upper), y = (
+        bounds_at("m.h5", x := np.arange(6.0)[None]),
+        run_graph("plain.onnx", x, np.float32),
+    )
+    assert np.all((lower <= y) & (y <= upper) & (upper - lower < 1e-3))
+
+
 def test_weights_in_a_file_beside_it():
     Path("f").mkdir()
     steps = CHAINS["pytorch"][3:]
@@ -286,6 +298,16 @@ def test_it_takes_names_and_is_the_warm_start_of_any_stage(kind):
         ([1, 3], [("Cast", ..., {"to": 10})], ["type 10"]),
         (["n", 2], [("Shape", ...), ("Cast", ..., {"to": 1}), ("Div", "x", ...)], ["with a shape"]),
         ([1, 1, 5], [("Conv", ..., some(1, 1, 2), {"dilations": [2]})], ["(Conv)", "dilations"]),
+        (
+            [1, 1, 8],
+            [("Conv", ..., some(1, 1, 1), {"strides": [4], "auto_pad": "SAME_UPPER"})],
+            ["negative padding"],
+        ),
+        (
+            [1, 1, 8],
+            [("Conv", ..., some(1, 1, 3), {"pads": [1, 0], "auto_pad": "VALID"})],
+            ["both auto_pad and pads"],
+        ),
         ([1, 2, 5], [("Conv", ..., some(2, 1, 2), {"group": 2})], ["groups"]),
         ([1, 2, 5], [("Conv", ..., some(2, 3, 2))], ["do not fit 2 channels"]),
         (

@@ -78,7 +78,7 @@ def replace(file, name, value):
         (lambda f: replace(f, "layers/2/bias_mid", [np.nan]), ["/layers/2/bias_mid", "nan"]),
         (lambda f: replace(f, "output/scale", [0.0]), ["/output", "scale"]),
         (lambda f: f["layers/0"].attrs.create("activation", "gelu"), ["/layers/0", "gelu"]),
-        (lambda f: f["layers/0"].attrs.create("kind", "conv"), ["/layers/0", "conv"]),
+        (lambda f: f["layers/0"].attrs.create("kind", "attention"), ["/layers/0", "attention"]),
         (lambda f: f["input"].attrs.create("names", ["a"]), ["/input", "4 values"]),
     ],
 )

@@ -232,6 +232,63 @@ def test_bounds_hold_interval_weights_wide_boxes_and_float32(name, classes):
             assert np.all((lower <= tried) & (tried <= upper))
 
 
+T = np.tanh(1)
+# With weights of 0: the steps, the layers, the first one's biases, the value, and its radius in roundoffs.
+ALLOWANCES = {
+    "conv": (3, "{kind: conv, filters: 1, activation: identity}", [1], 1, 4),
+    "average": (
+        2,
+        "{kind: conv, filters: 1, kernel: 1, activation: identity}, {kind: average_pool}",
+        [1],
+        1,
+        (2 + 2 + 3 * 2) / 2 + 3,
+    ),
+    "lstm": (
+        1,
+        "{kind: lstm, units: 1}",
+        [40, 0, 40, 40],
+        T,
+        (16 + 16 + 6 + 1) * (1 - T**2) + 16 + (16 + 6) * T,
+    ),
+    "gru": (
+        1,
+        "{kind: gru, units: 1}",
+        [40, -40, 0.5, 0.5],
+        T,
+        (2 + 2 + (16 + 6) / 2 + 4) * (1 - T**2) + 16 + (16 + 6) * T,
+    ),
+}
+
+
+def radius_at_zero(steps, layers, y, biases, method):
+    """In float32's roundoffs, of a model whose dense layer has weights of 1."""
+    model = f"{{input: [1, {steps}], layers: [{layers}], hidden: []}}"
+    table(np.zeros((2, steps)), y)
+    train("m.h5", "{kind: point, epochs: 0}", start=model, tolerance=0, precision="float32")
+    with h5py.File("m.h5", "r+") as file:
+        weighted = [layer for layer in file["layers"].values() if "weight_mid" in layer]
+        for layer, values in zip(weighted, biases, strict=True):
+            layer["weight_mid"][...], layer["bias_mid"][...] = layer == weighted[-1], values
+        file["output/shift"][...], file["output/scale"][...] = 0, 1
+    row = predict("m.h5", "t.csv", "--method", method, "--precision", "float64")[0]
+    lower, upper = [float(v) for name, v in row.items() if name.endswith(("_lower", "_upper"))][:2]
+    return (upper - lower) * 2**23
+
+
+@pytest.mark.parametrize("method", ["box", "affine"])
+@pytest.mark.parametrize("name", ALLOWANCES)
+def test_the_allowance_is_the_documented_one(name, method):
+    steps, layers, biases, value, radius = ALLOWANCES[name]
+    assert radius_at_zero(steps, layers, [0, 1], [biases, -value], method) == pytest.approx(
+        radius + 4 * value, rel=1e-4
+    )
+
+
+def test_the_allowance_of_logits_and_their_softmax():
+    radius = radius_at_zero(1, "", ["a", "b"], [1], "box")
+    assert radius == pytest.approx((2 + 2) / 4 + 32 + 2, rel=1e-4)
+
+
 @pytest.mark.parametrize("name", ["conv_1d", "gru", "lstm"])
 def test_a_sum_that_may_overflow_is_unbounded(name):
     begin(name, False, "float32")

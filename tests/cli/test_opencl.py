@@ -230,7 +230,8 @@ def test_a_faulty_clblast_is_found_on_opening(pose, patch, naming):
 
 def test_a_device_that_fails_or_is_too_small_leaves_no_model(pose):
     pose(fail_after=1500)
-    assert "OpenCL failed in clEnqueueNDRangeKernel: out of memory" in train(*OPENCL, code=1)
+    log = train(*OPENCL, "--variant", "ieee", code=1)  # or that launch might be CLBlast's
+    assert "OpenCL failed in clEnqueueNDRangeKernel: out of memory" in log
     pose(fail_after=10**9, memory=64)
     log = train(*OPENCL, "--variant", "ieee", *settings("model.hidden=[2000, 2000]"), code=1)
     assert "out of device memory" in log and not Path("m.h5").exists()

@@ -61,7 +61,7 @@ def test_a_pipe_is_read_whole(name):
         (b"", ["t.csv", "empty"]),
         (b"day,a,y\n", ["t.csv", "no rows"]),
         (b"day,a,y\n2026-01-01,1,2\n\n2026-01-02,x1,2\n", ["t.csv:4", "column 2 (a)", "'x1'"]),
-        (b"day,a,y\n2026-01-01,1,inf\n", ["t.csv:2", "column 3 (y)", "'inf'"]),
+        (b"day,a,y\n2026-01-01,1,inf\n2026-01-02,2,3\n", ["t.csv:2", "column 3 (y)", "'inf'"]),
         (b"day,a,y\n2026-01-01,1,2\n2026-01-01,1\n", ["t.csv:3", "2 cells"]),
         (b"day,a,y\n2026-01-01,1,5,2\n", ["t.csv:2", "4 cells"]),
         (b"Pump log\n2026-01-01,1,2\n", ["t.csv:2", "data.header"]),

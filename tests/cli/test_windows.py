@@ -69,6 +69,12 @@ BREAKS = {
         [],
         [(0, 20), (20, 30), (30, 40), (40, 60)],
     ),
+    "a repeated time": (
+        {"t": np.arange(ROWS) - (np.arange(ROWS) >= 30)},
+        "time: t",
+        [],
+        [(0, 20), (20, 30), (30, 40), (40, 60)],
+    ),
     "groups": (
         {"g": np.where(np.arange(ROWS) < 25, "a", "b")},
         "",
@@ -112,6 +118,8 @@ def test_every_row_with_a_whole_window_gets_a_forecast():
     }
     assert list(found) == ends_within([(0, 13), (13, ROWS)], 0)
     assert list(found.values()) == pytest.approx(forecasts(found))
+    write_table("t.csv", {"x": X, "y": Y, "t": 24 * HOURS})
+    assert not any(row["y_mid"] for row in predict("m.h5", "t.csv"))
 
 
 def test_windows_that_cannot_be():
@@ -120,3 +128,6 @@ def test_windows_that_cannot_be():
     refused(*command("time: when"), naming=["when"])
     refused(*command("", "data.split.by=random"), naming=["window"])
     refused(*command("horizon: 100"), naming=["t.csv"])
+    write_table("t.csv", {"x": X, "y": Y, "t": np.arange(ROWS) // 2, "g": np.arange(ROWS) // 15})
+    refused(*command("time: t"), naming=["the time of the row before"])
+    refused("cv", *command("", "data.group=g")[1:], "--by", "time", naming=["whole groups"])

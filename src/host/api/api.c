@@ -32,6 +32,8 @@ dinn_status dinn_model_save(const dinn_model *model, const char *path) {
 size_t dinn_model_features(const dinn_model *model) { return model->input.count; }
 size_t dinn_model_targets(const dinn_model *model) { return model->output.count; }
 
+bool dinn_model_classifies(const dinn_model *model) { return model->classifies; }
+
 const char *dinn_model_name(const dinn_model *model, bool target, size_t index) {
     const scaling *columns = target ? &model->output : &model->input;
     return index < columns->count ? columns->names[index] : NULL;

@@ -91,11 +91,14 @@ static dinn_status contrast_model(dinn_model **made, const predictor *p) {
 static void judge_row(span *probabilities, bool *possible, const span *pairs, const predictor *p) {
     size_t classes = p->model->output.count;
     double error = (double)(SOFTMAX_ERROR + classes) * number_formats[p->model->precision].roundoff;
+    bool overflows = false; // and so may someone else's softmax give NaN
+    for (size_t i = 0; i < pair_of(classes, 0); i++)
+        overflows = overflows || !isfinite(span_magnitude(pairs[i]));
     for (size_t c = 0; c < classes; c++) {
         span exact = probability(pairs, c, classes);
-        probabilities[c] = p->options.real_arithmetic
-                               ? exact
-                               : span_meet(span_loosen(exact, 0, error), (span){0, 1});
+        probabilities[c] = p->options.real_arithmetic ? exact
+                           : overflows                ? (span){-INFINITY, INFINITY}
+                                       : span_meet(span_loosen(exact, 0, error), (span){0, 1});
         for (size_t j = 0; possible && j < classes; j++)
             possible[c] =
                 (j == 0 || possible[c]) && (j == c || !(difference(pairs, j, c).lower > 0));

@@ -189,6 +189,7 @@ dinn_status prediction_check(const predictor *p, const dinn_data *data) {
     bool same = data->features.count == model->input.count;
     for (size_t c = 0; same && c < model->input.count; c++)
         same = strcmp(data->features.names[c], model->input.names[c]) == 0;
+    TRY(model_check_images(model, data->shape, data->interleaved));
     if (model->classifies && (p->options.attained || p->options.explain))
         return BAD_INPUT("a classifier has no attained ranges and no shares of its widths");
     return same ? prediction_check_options(&p->options)

@@ -45,8 +45,11 @@ dinn_status run_convert(invocation *call) {
 }
 
 static dinn_status load_either(invocation *call) {
-    return (has_ending(call->operands[0], ".onnx") ? dinn_model_import : dinn_model_load)(
-        &call->model, call->operands[0]);
+    TRY((has_ending(call->operands[0], ".onnx") ? dinn_model_import : dinn_model_load)(
+        &call->model, call->operands[0]));
+    if (dinn_model_classifies(call->model))
+        say(call, "the outputs here are the classes' logits, and not their probabilities\n");
+    return DINN_OK;
 }
 
 dinn_status run_export(invocation *call) {

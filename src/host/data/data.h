@@ -15,16 +15,18 @@ struct dinn_data {
     arena memory;
     const char *path, *summary;
     column_set features, targets;
-    row_store store; // all of the file's data rows
-    row_set rows;    // with targets, the complete ones; otherwise all
-    grid shape;      // of the features, if they are an image or a window; else zeroed
-    bool has_windows;
-    bool has_classes;      // the targets are one column's labels, each 1 or 0
-    bool paired_targets;   // every target came as two columns, so no rule applied to it
-    date_order date_order; // as the file's dates were read
-    bool knows_monday;     // a data set has weeks, but no dates
-    long monday;           // the day on which week 0 begins
-    uint64_t digest;       // of the complete rows' numbers and weeks
+    row_store store;              // all of the file's data rows
+    row_set rows;                 // with targets, the complete ones; otherwise all
+    grid shape;                   // of the features, if they are an image or a window; else zeroed
+    bool interleaved;             // the images' file has their channels last
+    bool has_windows, has_blocks; // its groups are blocks of windows
+    double time_step;             // of a window; 0 if it has no times
+    bool has_classes;             // the targets are one column's labels, each 1 or 0
+    bool paired_targets;          // every target came as two columns, so no rule applied to it
+    date_order date_order;        // as the file's dates were read
+    bool knows_monday;            // a data set has weeks, but no dates
+    long monday;                  // the day on which week 0 begins
+    uint64_t digest;              // of the complete rows' numbers and weeks
     uint64_t group_digest;
     const char *too_large; // a message on the first value that training cannot take, or NULL
 };

@@ -8,7 +8,7 @@
 // Windows overlap, so with no groups of its own a series is cut into blocks, which are set aside
 // whole. These are their sizes, in windows with their horizons.
 enum { LEAST_BLOCK = 4, MOST_BLOCK = 20, WANTED_BLOCKS = 40 };
-// A step this many times the usual one is a gap.
+// A step this many times the usual one, or that much shorter, is a break.
 #define GAP 1.5
 
 static const char latest[] = "[t]";
@@ -40,8 +40,8 @@ static dinn_status find_breaks(void *context, examples page, size_t first) {
         bool by_week = split.by == SPLIT_WEEK && page.weeks && page.weeks[at] >= 0 &&
                        (size_t)page.weeks[at] % split.every == split.offset;
         bool held_out = w->cuts && (by_week || row >= w->boundary);
-        bool goes_on = row > 0 && group == w->group && held_out == w->held_out && time >= w->time &&
-                       time - w->time <= GAP * w->step;
+        bool goes_on = row > 0 && group == w->group && held_out == w->held_out &&
+                       GAP * (time - w->time) >= w->step && time - w->time <= GAP * w->step;
         w->unbroken[row] = goes_on ? (uint32_t)size_min(w->unbroken[row - 1] + 1, INT32_MAX) : 1;
         w->time = time;
         w->group = group;
@@ -54,15 +54,20 @@ static dinn_status find_breaks(void *context, examples page, size_t first) {
 static dinn_status find_step(windower *w) {
     SCRATCH(memory);
     examples page;
-    size_t count = 0;
+    size_t count = 0, ties = 0;
     TRY(examples_take(&page, &memory, &w->series->store, 1 << PART_TIMES,
                       size_min(w->series->store.rows, PAGE_ROWS)));
     TRY(row_store_read(page, &w->series->store, 0));
     for (size_t row = 1; page.times && row < page.rows; row++) {
         double step = page.times[row] - page.times[row - 1];
+        ties += step == 0;
         if (step > 0)
             page.times[count++] = step;
     }
+    if (ties > 0 && ties >= count)
+        return BAD_INPUT("%s: most rows have the time of the row before; name the time of day in "
+                         "data.window.time, and sort several series by their data.group",
+                         w->series->path);
     if (count > 0) {
         qsort(page.times, count, sizeof *page.times, compare_doubles);
         w->step = page.times[(count - 1) / 2];
@@ -159,6 +164,8 @@ static dinn_status describe(dinn_data *data, const windower *w) {
     data->summary = series->summary;
     data->targets = series->targets;
     data->has_windows = true;
+    data->has_blocks = !series->store.bytes[PART_GROUPS];
+    data->time_step = w->step;
     data->has_classes = series->has_classes;
     data->paired_targets = series->paired_targets;
     data->date_order = series->date_order;
@@ -169,8 +176,10 @@ static dinn_status describe(dinn_data *data, const windower *w) {
                   "  each row ends a window of %zu, and has the target of the row %zu further on",
                   window.length, window.horizon));
     return series->store.bytes[PART_TIMES]
-               ? DATA_NOTE(data, "  the usual step in time is %.10g, and one over %.10g is a gap",
-                           w->step, GAP * w->step)
+               ? DATA_NOTE(data,
+                           "  the usual step in time is %.10g, and no window has one outside %.10g "
+                           "to %.10g",
+                           w->step, w->step / GAP, GAP * w->step)
                : DATA_NOTE(data, "  rows are taken as evenly spaced; to find gaps, name a column "
                                  "in data.date or data.window.time");
 }
@@ -191,7 +200,9 @@ dinn_status data_from_series(intake *in, const dinn_data *series) {
         size_min(size_max(rows / WANTED_BLOCKS, LEAST_BLOCK * extent), MOST_BLOCK * extent),
         settings->split.by == SPLIT_LAST ? split_boundary(settings->split, rows) : rows};
     TAKE(&data->memory, w->unbroken, rows);
-    TRY(find_step(w));
+    w->step = series->store.bytes[PART_TIMES] ? settings->window.step : 0;
+    if (!(w->step > 0))
+        TRY(find_step(w));
     TRY(row_set_visit(row_set_all(&series->store), WITH_LABELS | 1 << PART_TIMES, find_breaks, w));
     TRY(describe(data, w));
     data->store.bytes[PART_GROUPS] = cuts ? sizeof(double) : 0;

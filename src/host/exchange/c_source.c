@@ -53,7 +53,8 @@ static void write_head(FILE *file, const dinn_model *model, const char *name) {
             "bounds.\n// It takes about %zu bytes of stack, and no other memory.\n",
             32 * widest + 256);
     write_names(file, "Inputs", &model->input);
-    write_names(file, "Outputs", &model->output);
+    write_names(file, model->classifies ? "Outputs, as logits and not probabilities" : "Outputs",
+                &model->output);
     fprintf(file,
             "\ntypedef %s weight;\n#define WIDEST %zu\n// Of the model's precision.\n#define "
             "ROUNDOFF %a\n#define SMALLEST %a\n#define LARGEST %a\n\n",

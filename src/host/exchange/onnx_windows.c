@@ -22,16 +22,21 @@ static dinn_status read_sizes(size_t *sizes, const Onnx__Node *node, const char 
 
 // To an output of ceil(side / stride). An odd one goes at the end, or for SAME_LOWER at the start.
 static dinn_status pad_automatically(stem_layer *l, grid in, const char *rule) {
-    if (strcmp(rule, "NOTSET") == 0 || strcmp(rule, "VALID") == 0 || !*rule)
+    if (strcmp(rule, "NOTSET") == 0 || !*rule)
+        return DINN_OK;
+    if (l->padding[0] || l->padding[1] || l->padding[2] || l->padding[3])
+        return BAD_INPUT("it has both auto_pad and pads");
+    if (strcmp(rule, "VALID") == 0)
         return DINN_OK;
     bool at_start = strcmp(rule, "SAME_LOWER") == 0;
     if ((!at_start && strcmp(rule, "SAME_UPPER") != 0) || !l->stride[0] || !l->stride[1])
         return BAD_INPUT("its auto_pad or strides are not valid");
     for (size_t i = 0; i < 2; i++) {
         size_t side = i ? in.width : in.height;
-        size_t total =
-            size_max((divide_up(side, l->stride[i]) - 1) * l->stride[i] + l->kernel[i], side) -
-            side;
+        size_t covered = (divide_up(side, l->stride[i]) - 1) * l->stride[i] + l->kernel[i];
+        if (covered + 1 < side)
+            return BAD_INPUT("its auto_pad asks for negative padding, on which runtimes differ");
+        size_t total = size_max(covered, side) - side;
         l->padding[i] = (total + at_start) / 2;
         l->padding[2 + i] = total - l->padding[i];
     }

@@ -121,6 +121,19 @@ bool model_gives_logits(const dinn_model *model) {
     return fits;
 }
 
+// A sequence may be an image's rows on purpose.
+dinn_status model_check_images(const dinn_model *model, grid shape, bool interleaved) {
+    grid own = model->stem.input;
+    if (interleaved && model->is_imported && !model->stem.count)
+        return BAD_INPUT("the images have their channels last, and an imported dense network does "
+                         "not say where it wants them; give it a table of pixels");
+    return shape.height > 1 && own.height > 1 &&
+                   (shape.height != own.height || shape.width != own.width)
+               ? BAD_INPUT("the images are %zu x %zu, and the model takes %zu x %zu", shape.height,
+                           shape.width, own.height, own.width)
+               : DINN_OK;
+}
+
 bool model_has_radii(const dinn_model *model) {
     for (size_t i = 0; i < model->parameter_count; i++) {
         if (model->parameters[model->parameter_count + i] > 0)

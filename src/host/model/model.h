@@ -42,6 +42,7 @@ enum {
 typedef struct {
     const char *recipe, *data_digest, *date_order, *backend, *basis, *guarantees, *outcome,
         *summary, *version;
+    double time_step; // of its windows, or 0
     size_t epochs;
     double *history[HISTORY_COLUMNS];
     size_t mask_words;
@@ -110,6 +111,8 @@ void model_set_parameter(dinn_model *model, size_t index, span x);
 const char *class_label(const char *const *names, size_t count, size_t index);
 // Whether it could be a classifier.
 bool model_gives_logits(const dinn_model *model);
+// Fails if images of that shape would reach it in the wrong order.
+dinn_status model_check_images(const dinn_model *model, grid shape, bool interleaved);
 bool model_has_radii(const dinn_model *model);
 // Replaces the layers and parameters with copies of another model's.
 dinn_status model_take_layers(dinn_model *model, const dinn_model *from);

@@ -69,6 +69,7 @@ typedef struct {
 typedef struct {
     size_t length, horizon, stride; // a length of 0 is no windows
     recipe_name time;
+    double step; // in time, as a model was trained; 0 to take it from the table
 } window_settings;
 
 #define NO_HEADER SIZE_MAX

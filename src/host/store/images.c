@@ -116,6 +116,7 @@ dinn_status images_read(image_set *images, arena *memory, const char *path, bool
     columns[count] = (dinn_column){"label", labels->values};
     images->table = (dinn_table){sizes[0], count + with_labels, columns};
     images->has_classes = labels->whole;
+    images->interleaved = interleaved && images->shape.channels > 1;
     return DINN_OK;
 }
 
@@ -131,7 +132,11 @@ dinn_status images_request(data_request *request, arena *memory, const image_set
     if (images->has_classes)
         settings->categorical = (name_list){1, &label};
     if (request->features.count)
-        return DINN_OK;
+        return request->features.count == grid_size(images->shape)
+                   ? DINN_OK
+                   : BAD_INPUT("%s takes %zu features, and an image has %zu numbers",
+                               request->features.items->place, request->features.count,
+                               grid_size(images->shape));
     request->features.count = grid_size(images->shape);
     TAKE(memory, request->features.items, request->features.count);
     for (size_t i = 0; i < request->features.count; i++)

@@ -8,6 +8,7 @@
 typedef struct {
     dinn_table table; // with no rows if the file holds no images
     grid shape;
+    bool interleaved; // the file has the channels last
     bool has_classes; // its labels are whole numbers
 } image_set;
 

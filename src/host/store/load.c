@@ -54,6 +54,7 @@ static dinn_status read_rows(intake *in, data_request *request, bool may_stay) {
     if (images->table.rows)
         TRY(images_request(request, &in->memory, images));
     in->data->shape = images->shape;
+    in->data->interleaved = images->interleaved;
     return is_data_set ? data_from_file(in, may_stay) : data_from_table(in);
 }
 

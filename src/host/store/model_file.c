@@ -97,6 +97,8 @@ void write_model(h5_file *file, const dinn_model *model) {
     if (model->band.shape)
         write_band(file, model);
     write_list(file, "/calibration_mask", H5T_STD_U32LE, r->calibration_mask, r->mask_words);
+    if (r->time_step)
+        h5_write_number(file, "/", "time_step", H5T_IEEE_F64LE, r->time_step);
     write_list(file, "/fingerprints", H5T_STD_U32LE, r->fingerprints, r->fingerprint_count);
     for (size_t i = 0; i < COUNT_OF(record_texts); i++)
         h5_write_texts(file, "/", record_texts[i].name, H5_SCALAR,
@@ -137,6 +139,8 @@ static dinn_status read_record(training_record *r, h5_file *file) {
                 H5_VECTOR(r->epochs), 1);
     }
     TRY(read_list(&r->calibration_mask, &r->mask_words, file, "/calibration_mask"));
+    r->time_step =
+        h5_has_attribute(file, "/", "time_step") ? h5_read_number(file, "/", "time_step") : 0;
     return read_list(&r->fingerprints, &r->fingerprint_count, file, "/fingerprints");
 }
 

@@ -15,6 +15,7 @@ dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
         sets_order = sets_order || starts_with(setting, "data.date_order");
     }
     TRY(recipe_parse(recipe, "the model's recipe", model->record.recipe, settings, count));
+    (*recipe)->data.window.step = model->record.time_step;
     for (date_order order = DATES_DAY_FIRST; order <= DATES_MONTH_FIRST && !sets_order; order++) {
         if (strcmp(model->record.date_order, date_order_names[order]) == 0)
             (*recipe)->data.date_order = order;

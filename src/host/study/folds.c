@@ -24,6 +24,10 @@ static dinn_status find_units(fold_plan *plan, arena *memory, const dinn_data *d
     if (data->has_windows && plan->by == FOLDS_WEEK)
         return BAD_INPUT("%s: windows run across weeks; take folds by group, or by order",
                          data->path);
+    if (data->has_windows && !data->has_blocks && plan->by == FOLDS_TIME)
+        return BAD_INPUT("%s: windows are folded by whole groups, which may share their times; "
+                         "take folds by group",
+                         data->path);
     int part = plan->by == FOLDS_GROUP || data->has_windows ? PART_GROUPS
                : plan->by == FOLDS_WEEK || (plan->by == FOLDS_TIME && bytes[PART_WEEKS])
                    ? PART_WEEKS

@@ -100,6 +100,7 @@ static dinn_status start_record(const training_run *run, const dinn_data *data) 
     training_record *r = &model->record;
 
     *r = (training_record){.date_order = date_order_names[data->date_order],
+                           .time_step = data->time_step,
                            .backend = r->backend ? r->backend : "",
                            .basis = r->basis ? r->basis : "",
                            .guarantees = standing_guarantees(model),
@@ -170,6 +171,8 @@ dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe
 dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) {
     if (data->too_large)
         return BAD_INPUT("%s", data->too_large);
+    if (run->model)
+        TRY(model_check_images(run->model, data->shape, data->interleaved));
     if (run->model && run->model->is_imported && run->recipe->stages[0].kind != STAGE_CALIBRATE)
         forget_folding(run->model);
     if (run->model)

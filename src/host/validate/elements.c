@@ -68,8 +68,8 @@ static dinn_status try_indexing(workbench *w, const size_t *shape, tensor_form f
     size_t picks = shape[ROW] / 2 + 3;
     span *rows;
     TAKE(&w->pool.host, rows, picks);
-    for (size_t i = 0; i < picks; i++) // the first and the last are real rows
-        rows[i] = span_point(i % 4 == 1 && i + 1 < picks ? -1 : (double)draw_below(shape[ROW]));
+    for (size_t i = 0; i < picks; i++)
+        rows[i] = span_point((double)draw_below(shape[ROW] + 1) - 1);
     tensor index = tensor_plane(pool_intervals(&w->pool, DINN_FLOAT64, 1, picks, rows), 0);
     tensor table = draw_operand(w, (size_t[]){1, shape[ROW], shape[COLUMN]}, form, VALUES_ORDINARY);
     tensor picked = draw_operand(w, (size_t[]){1, picks, shape[COLUMN]}, form, VALUES_NAN);
