@@ -26,7 +26,7 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
 def medians(*calls: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Seconds. The calls take turns, with a pause in which a library's idle threads stop spinning."""
+    """Seconds. The calls take turns, with a pause for idle threads to stop spinning."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
         for call, own in zip(calls, times, strict=True):
@@ -56,7 +56,7 @@ def sample(rows: int, features: int) -> tuple[Floats, Floats]:
 def trained(layers: list[int], activation: str = "relu") -> dinn.Model:
     settings = {"model": {"hidden": layers[1:-1], "activation": activation}}
     stages = {"stages": [{"kind": "point", "epochs": 5}]}
-    return dinn.train(*sample(500, layers[0]), tolerance=0.01, settings=settings | stages)
+    return dinn.train(*sample(500, layers[0]), tolerance=0.01, settings={**settings, **stages})
 
 
 def rows(folder: Path) -> None:
@@ -98,7 +98,7 @@ def training(folder: Path) -> None:
         np.savetxt(
             folder / "t.csv", np.column_stack([x, y]), "%.17g", ",", header="a,b,c,d,e,f,g,y"
         )
-        prepare = ["prepare", "--data", folder / "t.csv", "--target", "y", "--tolerance", "1%"]
+        prepare = ["prepare", f"--data={folder}/t.csv", "--target", "y", "--tolerance", "1%"]
         subprocess.run([BUILD / "dinn", *prepare, "--quiet", "--out", folder / "t.h5"], check=True)
         command = [BUILD / "dinn", "train", "--data", folder / "t.h5", "--out", folder / "m.h5"]
         command += [f"--set=model.hidden={hidden}", f"--set=stages={json.dumps(stages)}"] * bool(

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check each kind of layer against PyTorch in float64, and time its `bounds` step beside PyTorch's.
 
-Run it with a Python that has PyTorch, h5py and the package dinn. Arguments choose among the networks.
+Run it with a Python that has PyTorch, h5py and the package dinn. Arguments name the networks.
 The exit code is 1 if an output or a gradient differs.
 """
 
@@ -14,14 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dinn
 import numpy as np
-from torch_layers import F, Layer, Tensor, bounds_loss, forward, modules, torch
+from torch_layers import F, Layer, Module, Tensor, bounds_loss, forward, modules, torch
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build/dinn"
 BATCH, RATE, RADIUS, WEIGHT = 64, 2.0**-10, 0.01, 0.03
@@ -54,8 +54,8 @@ NETWORKS: dict[str, tuple[list[int], list[Layer], list[int]]] = {
 }
 
 
-def stored(module: Any, of: Callable[[Tensor], Tensor]) -> list[Tensor]:
-    """A module's parameters, or their gradients, in dinn's order. The two biases of a sum are one."""
+def stored(module: Module, of: Callable[[Tensor], Tensor]) -> list[Tensor]:
+    """A module's parameters, or their gradients, in dinn's order. A sum's two biases are one."""
     if not isinstance(module, torch.nn.RNNBase):
         return [of(module.weight).flatten(1), of(module.bias)] if hasattr(module, "weight") else []
     weights = torch.cat([of(module.weight_ih_l0), of(module.weight_hh_l0)], 1)
@@ -65,7 +65,7 @@ def stored(module: Any, of: Callable[[Tensor], Tensor]) -> list[Tensor]:
     return [weights, torch.cat([of(module.bias_ih_l0), own])]
 
 
-def arrays(file: Any) -> list[Any]:
+def arrays(file: Mapping[str, Any]) -> list[Any]:
     groups = [file[f"layers/{i}"] for i in range(len(file["layers"]))]
     return [group[name] for group in groups for name in ("weight_mid", "bias_mid") if name in group]
 
@@ -186,7 +186,8 @@ def main() -> None:
     torch.set_flush_denormal(True)
     torch._dynamo.config.allow_rnn = True
     print(
-        "| Network | Difference | dinn | PyTorch | PyTorch, compiled | Speed-up |\n|---|--:|--:|--:|--:|--:|"
+        "| Network | Difference | dinn | PyTorch | PyTorch, compiled | Speed-up |\n"
+        "|---|--:|--:|--:|--:|--:|"
     )
     for name in arguments.networks:
         with tempfile.TemporaryDirectory() as folder:

@@ -5,17 +5,19 @@ nothing controls rounding. Layers are the dictionaries of a recipe, with every k
 """
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 torch: Any = importlib.import_module("torch")
 F = torch.nn.functional
 Tensor = Any
+Module = Any
 Layer = dict[str, Any]
 Ends = tuple[Tensor, Tensor, Tensor]  # the point, and the lower and upper ends
 GATES = {"elman": 1, "gru": 3, "lstm": 4}
 
 
-def modules(shape: list[int], layers: list[Layer], dense: list[int]) -> list[Any]:
+def modules(shape: list[int], layers: list[Layer], dense: list[int]) -> list[Module]:
     """PyTorch's own. A sequence is an image with a height of 1."""
     x, made = torch.zeros(1, shape[0], shape[1] if len(shape) > 2 else 1, shape[-1]), []
     for layer in layers:
@@ -39,20 +41,20 @@ def modules(shape: list[int], layers: list[Layer], dense: list[int]) -> list[Any
     return made + [torch.nn.Linear(*pair) for pair in zip(sizes, dense, strict=False)]
 
 
-def apply(module: Any, x: Tensor, last: bool = False) -> Tensor:
+def apply(module: Module, x: Tensor, last: bool = False) -> Tensor:
     if isinstance(module, torch.nn.RNNBase):
         return module(x[:, :, 0].mT)[0][:, -1]
     y = module(x.flatten(1) if isinstance(module, torch.nn.Linear) else x)
     return y.relu() if hasattr(module, "weight") and not last else y
 
 
-def forward(network: list[Any], x: Tensor) -> Tensor:
+def forward(network: list[Module], x: Tensor) -> Tensor:
     for module in network:
         x = apply(module, x, module is network[-1])
     return x
 
 
-def linear(x: Ends, w: Tensor, b: Tensor, product: Any = F.linear) -> Ends:
+def linear(x: Ends, w: Tensor, b: Tensor, product: Callable[..., Tensor] = F.linear) -> Ends:
     point, mid = product(torch.cat([x[0], (x[1] + x[2]) / 2]), w, b).chunk(2)
     radius = product((x[2] - x[1]) / 2, w.abs(), None)
     return point, mid - radius, mid + radius
@@ -68,7 +70,7 @@ def blend(g: Ends, h: Ends, n: Ends | None) -> Ends:
     return (point, lower, upper) if n is None else (n[0] + point, n[1] + lower, n[2] + upper)
 
 
-def each(function: Any, *values: Ends) -> Ends:
+def each(function: Callable[..., Tensor], *values: Ends) -> Ends:
     point, lower, upper = (function(*sides) for sides in zip(*values, strict=True))
     return point, lower, upper
 
@@ -77,7 +79,7 @@ def parts(x: Ends, count: int) -> list[Ends]:
     return list(zip(*(side.chunk(count, 1) for side in x), strict=True))
 
 
-def recur(cell: Any, x: Ends) -> Ends:
+def recur(cell: Module, x: Ends) -> Ends:
     projected = linear(each(lambda v: v[:, :, 0].mT, x), cell.weight_ih_l0, cell.bias_ih_l0)
     h = c = each(lambda v: v.new_zeros(len(v), cell.hidden_size), x)
     w, sizes = cell.weight_hh_l0, cell.weight_hh_l0.abs()
@@ -99,7 +101,9 @@ def recur(cell: Any, x: Ends) -> Ends:
     return h
 
 
-def bounds_loss(network: list[Any], x: Tensor, radius: float, y: Tensor, weight: float) -> Tensor:
+def bounds_loss(
+    network: list[Module], x: Tensor, radius: float, y: Tensor, weight: float
+) -> Tensor:
     ends = x, x - radius, x + radius
     for module in network:
         if isinstance(module, torch.nn.RNNBase):

@@ -7,8 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dinn._library import __version__
-    from dinn._library import DinnError
+    from dinn._library import DinnError, __version__
     from dinn.backend import Backend
     from dinn.estimator import IntervalClassifier, IntervalRegressor
     from dinn.interval import Interval, matmul

@@ -5,13 +5,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dinn.interval import Data
+
 # A half-width such as "1%", 0.5 or "1% + 0.5".
 Size = str | float
 # For every feature; by column, as a name or a position; or for each column in order.
 Tolerance = Size | Mapping[Any, Size | None] | Sequence[Size | None] | None
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Data) -> object:
     return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
 

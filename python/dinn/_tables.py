@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from dinn._library import dinn_column, dinn_table, encoded
-from dinn.interval import Interval, check_aligned, ends, exactly, is_interval, unmasked
+from dinn.interval import Data, Interval, check_aligned, ends, exactly, is_interval, unmasked
 
 # An array, a DataFrame, a mapping from names to columns, or an Interval of two of those.
-Data = Any
 
 
 def is_frame(data: Data) -> bool:
@@ -71,11 +70,11 @@ def split(data: Data, vector_is_column: bool = False) -> list[Any]:
     return list((array.view(np.uint8) if array.dtype == bool else array).T)
 
 
-def _holds_labels(column: Any) -> bool:
+def _holds_labels(column: Data) -> bool:
     return np.asarray(column).dtype.kind not in "iuf" or is_categorical(column)
 
 
-def _join(lower: Any, upper: Any) -> Any:
+def _join(lower: Data, upper: Data) -> Data:
     check_aligned(lower, upper)
     return (
         lower if _holds_labels(lower) and _texts(lower) == _texts(upper) else Interval(lower, upper)
@@ -89,11 +88,11 @@ def named(data: Data, otherwise: Sequence[str]) -> dict[str, Any]:
     return dict(zip(names, columns, strict=True))
 
 
-def is_categorical(column: Any) -> bool:
+def is_categorical(column: Data) -> bool:
     return type(getattr(column, "dtype", None)).__name__.startswith(("Categorical", "Enum"))
 
 
-def _texts(column: Any) -> list[bytes | None]:
+def _texts(column: Data) -> list[bytes | None]:
     """As a file would have them."""
     if hasattr(column, "isna"):
         values = column.astype(object).where(~column.isna(), None).tolist()
@@ -118,7 +117,7 @@ class Table:
         table.columns = (dinn_column * len(described))(*described)
         self._as_parameter_ = ctypes.byref(table)
 
-    def _describe(self, name: str, values: Any) -> dinn_column:
+    def _describe(self, name: str, values: Data) -> dinn_column:
         column = dinn_column(encoded(name))
         try:
             values = unmasked(values)
@@ -135,7 +134,7 @@ class Table:
         self.rows = shape[0]
         return column
 
-    def _add_numbers(self, column: dinn_column, values: Any) -> tuple[int, ...]:
+    def _add_numbers(self, column: dinn_column, values: Data) -> tuple[int, ...]:
         lower, upper = ends(values)
         in_place = lower.ndim == 1 and lower.strides == upper.strides and lower.strides[0] > 0
         if not (in_place and lower.flags.aligned and upper.flags.aligned):

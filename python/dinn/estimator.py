@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dinn._settings import Tolerance
-from dinn._tables import Data, is_frame, names_of, shape_of, split
+from dinn._tables import is_frame, names_of, shape_of, split
 from dinn.backend import Backend
-from dinn.interval import Floats, Interval, check_aligned, exactly, is_interval, unmasked
-from dinn.model import FilePath, Model
+from dinn.interval import Data, Floats, Interval, check_aligned, exactly, is_interval, unmasked
+from dinn.model import FilePath, Model, Option
 from dinn.training import Progress, train
 
 
@@ -65,7 +65,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.verbose = verbose
 
-    def predict_bounds(self, X: Data, **options: Any) -> Interval:
+    def predict_bounds(self, X: Data, **options: Option) -> Interval:
         """Guaranteed to hold the model's output. The options are those of `Model`."""
         return Interval(*self._ask("predict_bounds", X, {"method": self.method, **options}))
 
@@ -78,7 +78,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "model_")
 
     def _begin_fit(self, X: Data, y: Data) -> dict[str, Any]:
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -87,7 +87,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self._columns(X, fitting=True)
 
     def _train(
-        self, columns: Mapping[str, Any], y: Data, own: Mapping[str, object], **options: Any
+        self, columns: Mapping[str, Any], y: Data, own: Mapping[str, object], **options: Option
     ) -> None:
         seed = self.random_state
         if seed is not None and not isinstance(seed, numbers.Integral):
@@ -125,7 +125,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             )
         if shape_of(X) not in ((), self._shape):
             raise ValueError(
-                f"a row of X has the shape {shape_of(X)}, and not {self._shape or 'that of a vector'}"
+                f"a row of X has the shape {shape_of(X)}, "
+                f"and not {self._shape or 'that of a vector'}"
             )
         X = unmasked(X.reshape(len(X), -1) if shape_of(X) else X)
         finite = "allow-nan" if self.drop_incomplete and fitting else True
@@ -142,7 +143,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         usual = [f"x{i}" for i in range(len(columns))]
         return dict(zip(getattr(self, "feature_names_in_", usual), columns, strict=True))
 
-    def _ask(self, what: str, X: Data, options: Mapping[str, Any]) -> Any:
+    def _ask(self, what: str, X: Data, options: Mapping[str, Option]) -> Data:
         check_is_fitted(self)
         columns, options = self._columns(X, fitting=False), {"backend": self.backend, **options}
         result = getattr(self.model_, what)(columns, **options)
@@ -251,7 +252,7 @@ class IntervalRegressor(MultiOutputMixin, RegressorMixin, _Estimator):  # type: 
         result: Floats = self._ask("predict", X, {})
         return result
 
-    def predict_band(self, X: Data, **options: Any) -> Interval:
+    def predict_band(self, X: Data, **options: Option) -> Interval:
         """A statistical band for the true target."""
         return Interval(*self._ask("predict_band", X, options))
 
@@ -319,16 +320,16 @@ class IntervalClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def predict_bounds(self, X: Data, **options: Any) -> Interval:
+    def predict_bounds(self, X: Data, **options: Option) -> Interval:
         """Guaranteed to hold each class's probability."""
         return Interval(*(end[:, self._order] for end in super().predict_bounds(X, **options)))
 
-    def predict_set(self, X: Data, **options: Any) -> NDArray[np.bool_]:
-        """Rows x classes: False where a class is the likeliest for no input within its tolerance."""
+    def predict_set(self, X: Data, **options: Option) -> NDArray[np.bool_]:
+        """Rows x classes: False where no input within the tolerance makes a class likeliest."""
         found = self._ask("predict_all", X, {"method": self.method, **options})
         return np.asarray(found.possible[:, self._order])
 
-    def certified_score(self, X: Data, y: Data, **options: Any) -> float:
+    def certified_score(self, X: Data, y: Data, **options: Option) -> float:
         """The share of rows for which every class but the true one is ruled out."""
         possible = self.predict_set(X, **options)
         return float(

@@ -11,6 +11,7 @@ from dinn._library import PRECISIONS, PRODUCTS, Handle, check, choice, dinn_shap
 from dinn.backend import Backend, run
 
 Floats = NDArray[np.float64]
+Data = Any  # an array, a list, or a column or frame of any library
 
 
 class Interval(NamedTuple):
@@ -27,19 +28,16 @@ def is_interval(value: object) -> bool:
     )
 
 
-def unmasked(values: Any) -> Any:
+def unmasked(values: Data) -> Data:
     """With NaN for whatever a mask hides."""
     if not isinstance(values, np.ma.MaskedArray):
         return values
-    kind = values.dtype.kind
-    return (
-        np.where(values.mask, np.nan, exactly(values.filled(0)))
-        if kind in "biuf"
-        else values.astype(object).filled(np.nan)
-    )
+    if values.dtype.kind not in "biuf":
+        return np.where(values.mask, np.nan, values.data.astype(object))
+    return np.where(values.mask, np.nan, exactly(np.where(values.mask, 0, values.data)))
 
 
-def exactly(values: Any) -> Floats:
+def exactly(values: Data) -> Floats:
     """As float64. Rounding on the way could leave the true value outside a bound."""
     if hasattr(values, "columns"):
         return np.column_stack([exactly(values[name]) for name in values.columns])
@@ -59,19 +57,20 @@ def exactly(values: Any) -> Floats:
         doubtful = np.abs(floats) >= 2**53 if given.dtype.kind in "iu" else ~np.isnan(floats)
         if np.any(given[doubtful].astype(object) != floats[doubtful].astype(object)):
             raise ValueError(
-                "float64 cannot hold some of these values exactly; round them yourself, or give an Interval around them"
+                "float64 cannot hold some of these values exactly; "
+                "round them yourself, or give an Interval around them"
             )
     return floats
 
 
-def check_aligned(*parts: Any) -> None:
+def check_aligned(*parts: Data) -> None:
     """Rows are paired by position, which pandas's own operations would not do."""
     indexes = [part.index for part in parts if hasattr(getattr(part, "index", None), "equals")]
     if not all(index.equals(indexes[0]) for index in indexes[1:]):
         raise ValueError("these pandas objects have different indexes; align them, or give arrays")
 
 
-def ends(value: Any) -> tuple[Floats, Floats]:
+def ends(value: Data) -> tuple[Floats, Floats]:
     check_aligned(*value if is_interval(value) else ())
     lower, upper = map(exactly, value) if is_interval(value) else [exactly(value)] * 2
     if lower.shape != upper.shape:

@@ -16,10 +16,12 @@ from numpy.typing import NDArray
 from dinn import _library as c
 from dinn._library import Handle, check, choice, encoded, lib, make
 from dinn._settings import Tolerance, setting, tolerance_rules
-from dinn._tables import Data, Table, named, shape_of
+from dinn._tables import Table, named, shape_of
 from dinn.backend import Backend, run
-from dinn.interval import Floats, Interval
+from dinn.interval import Data, Floats, Interval
 
+Option = Any  # a keyword that is passed on
+Pointer = Any  # of ctypes
 FilePath = str | os.PathLike[str]
 
 
@@ -90,15 +92,15 @@ class Model:
         kind = choice("the suffix", Path(path).suffix.lower(), c.FORMATS)
         check(lib.dinn_model_export(self._handle, encoded(os.fspath(path)), kind, encoded(name)))
 
-    def predict(self, X: Data, **options: Any) -> Floats:
+    def predict(self, X: Data, **options: Option) -> Floats:
         """The midpoint weights' output at the inputs' midpoints."""
         return self._part(lib.dinn_predictor_mid, (), X, Options(**options))
 
-    def predict_bounds(self, X: Data, **options: Any) -> Interval:
+    def predict_bounds(self, X: Data, **options: Option) -> Interval:
         """Guaranteed to hold the model's output, for all inputs and weights in their intervals."""
         return _interval(self._part(lib.dinn_predictor_bounds, (2,), X, Options(**options)))
 
-    def predict_band(self, X: Data, **options: Any) -> Interval:
+    def predict_band(self, X: Data, **options: Option) -> Interval:
         """A statistical band for the true target, at the rate in `info["band"]`."""
         return _interval(self._part(lib.dinn_predictor_band, (2,), X, Options(**options)))
 
@@ -109,7 +111,7 @@ class Model:
         attained: bool = False,
         explain: bool = False,
         limits: Sequence[str] = (),
-        **options: Any,
+        **options: Option,
     ) -> Prediction:
         """All three and each row's status, with verdicts on any limits such as "flow<=10"."""
         given = Options(**options)
@@ -169,11 +171,11 @@ class Model:
         return run(job, given.backend, ieee_only=True)
 
     def _copy(self, p: c.dinn_prediction, limits: Sequence[str]) -> Prediction:
-        def array(pointer: Any, *item: int) -> Any:
+        def array(pointer: Pointer, *item: int) -> Data:
             shape = (*self._shape(p.rows), *item)
             return np.ctypeslib.as_array(pointer, shape).copy() if pointer else None
 
-        def interval(pointer: Any) -> Any:
+        def interval(pointer: Pointer) -> Data:
             return _interval(array(pointer, 2)) if pointer else None
 
         verdicts = [verdict.decode() for verdict in p.verdicts[: p.rows * len(limits)]]

@@ -11,10 +11,10 @@ from typing import Any
 from dinn import _library as c
 from dinn._library import DinnError, Handle, check, encoded, lib, make
 from dinn._settings import Tolerance, column_named, paired, setting, tolerance_rules
-from dinn._tables import Data, Table, is_categorical, named, names_of, shape_of, split
+from dinn._tables import Table, is_categorical, named, names_of, shape_of, split
 from dinn.backend import Backend, run
-from dinn.interval import Interval
-from dinn.model import FilePath, Model
+from dinn.interval import Data, Interval
+from dinn.model import FilePath, Model, Pointer
 
 
 class BlewUpError(DinnError):
@@ -148,9 +148,10 @@ def _train(
     data: Handle,
     progress: Callable[[Progress], object] | None,
 ) -> Model:
-    options, raised = c.dinn_train_options(), []
+    options = c.dinn_train_options()
+    raised: list[BaseException] = []
 
-    def tell(pointer: Any, context: object) -> None:
+    def tell(pointer: Pointer, context: object) -> None:
         p = pointer.contents
         try:
             if progress and not raised and (p.remark or p.epoch_done):

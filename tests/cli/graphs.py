@@ -52,7 +52,8 @@ def slide(operator, v, a):
     sizes = [[1, *s][-2:] for s in (kernel, a.get("strides", [1, 1]))] + [
         [0, *s][-2:] for s in (pads[:axes], pads[axes:])
     ]
-    names = "kernel_height kernel_width stride_down stride_across padding_above padding_left padding_below padding_right"
+    names = "kernel_height kernel_width stride_down stride_across"
+    names += " padding_above padding_left padding_below padding_right"
     layer = dict(zip(names.split(), np.ravel(sizes), strict=True), activation="identity")
     layer["kind"] = (
         "conv" if operator == "Conv" else "max_pool" if "Max" in operator else "average_pool"

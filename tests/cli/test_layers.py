@@ -26,7 +26,8 @@ NETWORKS = {
     "lstm": ("[2, 4]", "[{kind: lstm, units: 3}]"),
     "stacked": (
         "[2, 5]",
-        "[{kind: lstm, units: 2}, {kind: conv, filters: 2, kernel: 2, activation: sigmoid}, {kind: gru, units: 2}, {kind: flatten}]",
+        "[{kind: lstm, units: 2}, {kind: conv, filters: 2, kernel: 2, activation: sigmoid}, "
+        "{kind: gru, units: 2}, {kind: flatten}]",
     ),
     "dense": ("[1, 4]", "[]"),
 }
@@ -83,7 +84,8 @@ def begin(name, classes, precision="float64"):
 
 
 def step(kind, more=""):
-    return f"{{kind: {kind}, optimizer: sgd, epochs: 1, batch: {ROWS}, rate: {RATE}, clip: 0, l2: 0, schedule: constant{more}}}"
+    plain = "optimizer: sgd, epochs: 1, clip: 0, l2: 0, schedule: constant"
+    return f"{{kind: {kind}, {plain}, batch: {ROWS}, rate: {RATE}{more}}}"
 
 
 def flat(path, end="mid"):
@@ -233,7 +235,7 @@ def test_bounds_hold_interval_weights_wide_boxes_and_float32(name, classes):
 
 
 T = np.tanh(1)
-# With weights of 0: the steps, the layers, the first one's biases, the value, and its radius in roundoffs.
+# With weights of 0: the steps, layers and first biases, the value, and its radius in roundoffs.
 ALLOWANCES = {
     "conv": (3, "{kind: conv, filters: 1, activation: identity}", [1], 1, 4),
     "average": (

@@ -8,7 +8,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-
 # The default stages, without their trials.
 GIVEN = {"stages.0.l2": 0, "stages.0.width_weight": 0.01}
 

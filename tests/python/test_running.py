@@ -20,7 +20,8 @@ START = f"""
 import os, threading, time, numpy as np, dinn
 x = np.random.default_rng(0).normal(size=(2000, 12))
 y = np.sin(x.sum(1))
-model = dinn.train(x, y, settings={{"stages": {QUICK}, "model.hidden": [200, 200], "stages.0.epochs": 1}})
+settings = {{"stages": {QUICK}, "model.hidden": [200, 200], "stages.0.epochs": 1}}
+model = dinn.train(x, y, settings=settings)
 before = model.predict_bounds(x, tolerance=0.1)
 """
 
