@@ -8,4 +8,4 @@ model:
     - {kind: conv, filters: 16, kernel: 4, stride: 2, padding: 1}
     - {kind: conv, filters: 32, kernel: 4, stride: 2, padding: 1}
   hidden: [100]
-stages: [{kind: bounds}]
+stages: [{kind: bounds, stretch: 2}]

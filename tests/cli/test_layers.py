@@ -137,6 +137,13 @@ def test_gradients_are_those_of_the_loss(name, classes):
     assert flat("enclose.h5", "rad").max() < 1e-14
 
 
+def test_a_stretch_is_a_larger_tolerance():
+    begin("conv", True)
+    train("stretched.h5", step("bounds", ", ramp: 0, stretch: 2"), tolerance=RADIUS / 2)
+    train("plain.h5", step("bounds", ", ramp: 0"))
+    assert flat("stretched.h5") == pytest.approx(flat("plain.h5"), abs=1e-14)
+
+
 def test_a_ramp_starts_from_points():
     begin("conv", True)
     train("ramped.h5", step("bounds", ", width_weight: 1, ramp: 1"))

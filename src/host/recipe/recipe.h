@@ -153,8 +153,9 @@ typedef struct {
     double max_width; // infinite for none
     // Of `bounds`, which may also leave its epochs, batch, rate and l2 open:
     double width_weight;
-    double
-        ramp; // the share of the steps over which the features' radii grow from 0; may be left open
+    // The share of the steps over which the features' radii grow from 0; may be left open.
+    double ramp;
+    double stretch; // of the features' radii in `bounds`
     bool fits_ranges;
     // Of `settle`:
     size_t directions; // 0 to choose

@@ -26,6 +26,7 @@ stage_settings stage_defaults(stage_kind kind, optimizer_kind optimizer) {
         .beta2 = 0.999,
         .eps = point ? 1e-8 : 1e-2,
         .clip = 1,
+        .stretch = 1,
         .max_width = INFINITY,
         .lambda = NAN,
         .coverage = 0.9,
@@ -94,7 +95,7 @@ stage_settings read_stage(entry e, bool has_held_out_rows) {
         return kind == STAGE_SETTLE ? read_settle(e) : read_calibrate(e);
     entry_allow_keys(e, NAMES("kind", "optimizer", "epochs", "batch", "rate", "schedule", "factor",
                               "every", "momentum", "beta1", "beta2", "eps", "clip", "l1", "l2",
-                              "weight_radius", "width_weight", "ramp", "stop"));
+                              "weight_radius", "width_weight", "ramp", "stretch", "stop"));
     if (!named.node)
         entry_fail(e, "a stage needs a kind: point, bounds, enclose, settle, fit or calibrate");
     stage_settings s = stage_defaults(
@@ -104,8 +105,9 @@ stage_settings read_stage(entry e, bool has_held_out_rows) {
     if (weight.node && kind != STAGE_BOUNDS)
         entry_fail(weight, "only a bounds stage has a width weight");
     s.ramp = entry_number(entry_key(e, "ramp"), 0, 1, s.ramp);
-    if (entry_key(e, "ramp").node && kind != STAGE_BOUNDS)
-        entry_fail(entry_key(e, "ramp"), "only a bounds stage has a ramp");
+    s.stretch = entry_number(entry_key(e, "stretch"), 1, 100, s.stretch);
+    if ((entry_key(e, "ramp").node || entry_key(e, "stretch").node) && kind != STAGE_BOUNDS)
+        entry_fail(e, "only a bounds stage has a ramp and a stretch");
     s.epochs = entry_whole(entry_key(e, "epochs"), 0, 10000000, s.epochs);
     s.batch = entry_whole(entry_key(e, "batch"), 1, 1000000000, s.batch);
     read_schedule(&s, e);

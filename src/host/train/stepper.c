@@ -19,6 +19,8 @@ enum {
     CONSTANT_COUNT
 };
 
+static bool scales_radii(const stepper *s) { return s->ramp_steps > 0 || s->stretches; }
+
 static tensor constants_from(const stepper *s, size_t rows, size_t first) {
     return tensor_matrix(s->constants, (rows == s->batch ? 0 : CONSTANT_COUNT) + first, 1,
                          CONSTANT_COUNT - first);
@@ -128,7 +130,7 @@ static void find_box_gradient(const stepper *s, tensor index, size_t batch) {
     if (s->optimizer.stage->fits_ranges)
         backend->ops->gather(backend, y_radii, tensor_plane(s->targets, 1), index);
 
-    if (s->ramp_steps > 0) {
+    if (scales_radii(s)) {
         backend->ops->convert(backend, s->ramp,
                               tensor_slice(s->turn, COLUMN, tensor_count(s->turn) - 1, 1));
         RUN_MAP(backend, MAP_PLAIN_MUL, {x.radii}, {x.radii, tensor_broadcast(s->ramp, x.radii)});
@@ -225,8 +227,10 @@ static dinn_status begin_window(stepper *s) {
     size_t taken = s->epoch * s->steps + w.index * s->window_steps;
     for (size_t step = 0; step < steps; step++) {
         s->host_order[step * width + s->batch] = (double)(step + 1);
-        if (s->ramp_steps > 0)
-            s->host_order[(step + 1) * width - 1] = fmin((double)(taken + step) / s->ramp_steps, 1);
+        if (scales_radii(s))
+            s->host_order[(step + 1) * width - 1] =
+                s->optimizer.stage->stretch *
+                (s->ramp_steps > 0 ? fmin((double)(taken + step) / s->ramp_steps, 1) : 1);
     }
     double position = (double)(s->step % s->window_steps);
     pool_write_numbers(s->pool, tensor_matrix(s->order, 0, 1, tensor_count(s->order)),
@@ -308,7 +312,7 @@ static dinn_status allocate(stepper *s) {
     s->loss = like_parameters(s, 1, 1);
     s->epoch_loss = like_parameters(s, 1, 1);
     s->gradients = like_parameters(s, 1, model->parameter_count);
-    s->turn = counters(s, 1, (model->dropout.samples ? 2 : 1) * s->batch + 1 + (s->ramp_steps > 0));
+    s->turn = counters(s, 1, (model->dropout.samples ? 2 : 1) * s->batch + 1 + scales_radii(s));
     s->ramp = like_parameters(s, 1, 1);
     if (model->classifies)
         TRY(entropy_open(&s->entropy, s->pool, &s->net, own));
@@ -328,6 +332,7 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, stepper_task task) {
     s->steps = divide_up(s->rows, s->batch);
     s->window_steps = s->feed.window_rows / s->batch;
     s->has_boxes = stage->kind == STAGE_BOUNDS && (stage->width_weight != 0 || stage->fits_ranges);
+    s->stretches = s->has_boxes && stage->stretch != 1;
     s->ramp_steps = s->has_boxes && stage->ramp > 0
                         ? stage->ramp * (double)stage->epochs * (double)s->steps
                         : 0;

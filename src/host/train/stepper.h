@@ -29,7 +29,8 @@ typedef struct {
     noise noise;       // if the model has dropout
     entropy entropy;   // of a classifier
     double ramp_steps; // over which the features' radii grow; 0 for none
-    tensor ramp;       // how far they have
+    bool stretches;    // they end at another size than their own
+    tensor ramp;       // their factor now
     optimizer optimizer;
     feed feed;
     courier courier;
