@@ -107,6 +107,8 @@ else()
   include(cmake/install.cmake)
   add_executable(one_row EXCLUDE_FROM_ALL bench/one_row.c)
   target_link_libraries(one_row PRIVATE dinn_shared)
+  add_executable(train_and_bound EXCLUDE_FROM_ALL examples/train_and_bound.c)
+  target_link_libraries(train_and_bound PRIVATE dinn_shared)
 endif()
 
 if(DINN_TESTS)

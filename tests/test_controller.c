@@ -39,7 +39,7 @@ static void an_input_is_rounded_too(void **state) {
 
 static range through(layer l, double z) {
     static const weight identity[] = {1, 0};
-    range y;
+    range y = {0};
     l.inputs = l.outputs = 1;
     l.midpoints = identity;
     assert_true(propagate(&y, &(range){z, z}, &l));

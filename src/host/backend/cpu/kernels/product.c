@@ -267,7 +267,8 @@ static void multiply_all(const cpu_context *cpu, const product_call *call) {
 void KERNEL(product)
 (const cpu_context *cpu, const product_call *call) {
     size_t m = call->out.shape[ROW], n = call->out.shape[COLUMN];
-    bool by_columns = m > 1 && n > 1 && call->out.stride[ROW] == 1 && call->out.stride[COLUMN] > 1;
+    bool by_columns =
+        m != 1 && n != 1 && call->out.stride[ROW] == 1 && call->out.stride[COLUMN] > 1;
     if (!by_columns && (2 * n > LANES || m <= 2 * n))
         multiply_all(cpu, call);
     else
