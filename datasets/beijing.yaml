@@ -8,3 +8,4 @@ data:
   split: {by: last, rows: 8760}
 model:
   layers: [{kind: gru, units: 32}]
+stages: [{kind: bounds}, {kind: calibrate}]

@@ -26,7 +26,6 @@ typedef struct {
     dinn_model *projected; // the model's outputs, and then p
     network net;
     affine pass;
-    size_t *columns; // the inputs that have symbols in the equations
     linear_bounds found;
     size_t k; // the directions of the pass over the rows that is under way
     bool is_first;
@@ -67,8 +66,7 @@ static dinn_status to_network(span *values, size_t rows, const settlement *s,
 }
 
 // All of it rests on IEEE 754 alone. A sample decides which inputs get symbols; the others are
-// carried as intervals. Symbols would make a stem's passes a hundred times as long, so it is
-// relaxed on its boxes, and the substitution gives every input one.
+// carried as intervals.
 static dinn_status open_forms(settlement *s) {
     const training_run *run = s->run;
     const dinn_model *model = run->model;
@@ -82,11 +80,8 @@ static dinn_status open_forms(settlement *s) {
     TRY(network_open(&s->net, &s->pool, s->projected, DINN_FLOAT64, FORM_ENDS,
                      run->backend->probed[DINN_FLOAT64] ? DINN_PRODUCT_EXACT
                                                         : run->recipe->product));
-    TRY(affine_open(&s->pass, &s->pool, &s->net, sample.features,
-                    model->stem.count ? 0 : sample.rows, size_min(rows, PASS_ROWS), false));
-    TAKE(&s->pool.host, s->columns, inputs);
-    for (size_t i = 0; i < inputs; i++)
-        s->columns[i] = model->stem.count ? i : s->pass.columns[i];
+    TRY(affine_open(&s->pass, &s->pool, &s->net, sample.features, sample.rows,
+                    size_min(rows, PASS_ROWS), false));
     TRY(linear_bounds_take(&s->found, &s->pool.host, s->pass.capacity,
                            s->pass.net->model->input.count));
     size_t count = s->pass.capacity * s->projected->output.count;
@@ -96,17 +91,17 @@ static dinn_status open_forms(settlement *s) {
     for (size_t i = 0; i < count; i++)
         s->forms[i].coefficients = coefficients + i * inputs;
     TAKE(&s->pool.host, s->solutions, model->output.count);
-    s->e = (equations){&s->p, rows, model->stem.count ? inputs : s->pass.symbols};
+    s->e = (equations){&s->p, rows, s->pass.symbols};
     return DINN_OK;
 }
 
 // An input that has a symbol is its middle plus the symbol times a radius.
-static void make_form(row_form *form, const settlement *of, span constant, const double *slopes,
+static void make_form(row_form *form, const affine *pass, span constant, const double *slopes,
                       const span *box) {
-    size_t inputs = of->run->model->input.count;
-    span *x = memcpy(of->pass.staged, box, inputs * sizeof *x);
-    for (size_t s = 0; s < of->e.inputs; s++) {
-        size_t i = of->columns[s];
+    size_t inputs = pass->net->model->input.count;
+    span *x = memcpy(pass->staged, box, inputs * sizeof *x);
+    for (size_t s = 0; s < pass->symbols; s++) {
+        size_t i = pass->columns[s];
         x[i] = span_point(span_middle(box[i]));
         form->coefficients[s] =
             span_mul(span_point(slopes[i]), span_point(span_magnitude(span_sub(box[i], x[i]))));
@@ -130,7 +125,7 @@ static dinn_status add_page(void *context, examples page, size_t unused) {
         for (size_t output = 0; output < targets + k; output++) {
             TRY(affine_backward(found, &s->pass, &(objective){output, 1}, 0));
             for (size_t row = 0; row < s->pass.rows; row++)
-                make_form(&s->forms[row * stride + output], s, found.constant[row],
+                make_form(&s->forms[row * stride + output], &s->pass, found.constant[row],
                           found.slopes + row * inputs, boxes + row * inputs);
         }
         for (size_t row = 0; row < s->pass.rows; row++) {
