@@ -53,7 +53,8 @@ if(DINN_CUDA_IMAGES)
 endif()
 foreach(name ${backend_tests})
   add_dinn_test(gpu_${name} COMMAND test_${name} WITH DINN_TEST_BACKEND=cuda)
-  if(DINN_BUNDLE AND NOT name STREQUAL itf1788) # its vectors do not travel
+  # The vectors of itf1788 do not travel, and the bundle has no room for handles.
+  if(DINN_BUNDLE AND NOT name MATCHES "itf1788|handles")
     install(TARGETS test_${name} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
   endif()
   if(shim)
