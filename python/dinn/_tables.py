@@ -10,8 +10,6 @@ import numpy as np
 from dinn._library import dinn_column, dinn_table, encoded
 from dinn.interval import Data, Interval, check_aligned, ends, exactly, is_interval, unmasked
 
-# An array, a DataFrame, a mapping from names to columns, or an Interval of two of those.
-
 
 def is_frame(data: Data) -> bool:
     return hasattr(data, "columns")

@@ -81,11 +81,16 @@ def test_what_only_rounding_decides_is_unknown():
     assert verify(text, "--real-arithmetic")[0] == "holds"
 
 
-def test_the_rounding_of_an_outputs_shift_counts():
-    """In float32 the sum of 0.01 and a million is a million, which is unsafe; exactly it is not."""
+def convert_with(part, value):
+    """Leaves m.h5, with this shift or scale of its first output."""
     dinn("convert", "n.onnx", "--out", "m.h5")
     with h5py.File("m.h5", "r+") as file:
-        file["output/shift"][0] = 1e6
+        file[f"output/{part}"][0] = value
+
+
+def test_the_rounding_of_an_outputs_shift_counts():
+    """In float32 the sum of 0.01 and a million is a million, which is unsafe; exactly it is not."""
+    convert_with("shift", 1e6)
     text = f"{DECLARED}(assert (and (= X_0 0.01) (= X_1 0) (<= Y_0 1000000.001)))"
     assert verify(text, "--timeout", "0.3", model="m.h5")[0] == "unknown"
     assert verify(text, "--real-arithmetic", model="m.h5")[0] == "holds"
@@ -190,9 +195,7 @@ def test_no_counterexample_comes_from_between_two_decimals(empty):
 
 
 def test_an_output_that_may_overflow_is_not_proved_small():
-    dinn("convert", "n.onnx", "--out", "m.h5")
-    with h5py.File("m.h5", "r+") as file:
-        file["output/scale"][0] = 1e30
+    convert_with("scale", 1e30)
     text = f"{DECLARED}(assert (and (>= X_0 1e9) (<= X_0 2e9) (= X_1 0) (>= (* 1e-10 Y_0) 1e30)))"
     assert verify(text, "--timeout", "0.1", model="m.h5")[0] == "unknown"
     assert verify(text, "--real-arithmetic", model="m.h5")[0] == "holds"

@@ -86,10 +86,8 @@ void dinn_predictor_close(dinn_predictor *kept) {
 typedef dinn_status prediction_part(void *out, const predictor *p, const span *features,
                                     size_t rows);
 
-static prediction_part mid_part;
-
-static dinn_status predict_part(void *out, prediction_part *part, const predictor *p,
-                                const span *features, size_t rows) {
+static dinn_status predict_part(void *out, size_t item_bytes, prediction_part *part,
+                                const predictor *p, const span *features, size_t rows) {
     LIBRARY_SCOPE;
     const scaling *input = &p->model->input;
     for (size_t at = 0; at < rows * input->count; at++) {
@@ -101,8 +99,7 @@ static dinn_status predict_part(void *out, prediction_part *part, const predicto
     if (rows == 0)
         return DINN_OK;
     uintptr_t from = (uintptr_t)features, to = (uintptr_t)out;
-    if (from < to + rows * p->model->output.count *
-                        (part == mid_part ? sizeof(double) : sizeof(span)) &&
+    if (from < to + rows * p->model->output.count * item_bytes &&
         to < from + rows * input->count * sizeof(span))
         return BAD_INPUT("a predictor's results cannot take the place of its features");
     bool probed = p->backend->probed[p->options.precision];
@@ -130,12 +127,12 @@ static dinn_status band_part(void *out, const predictor *p, const span *features
 
 dinn_status dinn_predictor_bounds(dinn_interval *out, dinn_predictor *kept,
                                   const dinn_interval *features, size_t rows) {
-    return predict_part(out, bounds_part, &kept->p, features, rows);
+    return predict_part(out, sizeof *out, bounds_part, &kept->p, features, rows);
 }
 
 dinn_status dinn_predictor_mid(double *out, dinn_predictor *kept, const dinn_interval *features,
                                size_t rows) {
-    return predict_part(out, mid_part, &kept->p, features, rows);
+    return predict_part(out, sizeof *out, mid_part, &kept->p, features, rows);
 }
 
 dinn_status dinn_predictor_band(dinn_interval *out, dinn_predictor *kept,
@@ -143,5 +140,5 @@ dinn_status dinn_predictor_band(dinn_interval *out, dinn_predictor *kept,
     if (!kept->p.model->band.shape)
         return BAD_INPUT(
             "the model has no band: its recipe had no calibrate stage, or its rows were too few");
-    return predict_part(out, band_part, &kept->p, features, rows);
+    return predict_part(out, sizeof *out, band_part, &kept->p, features, rows);
 }
