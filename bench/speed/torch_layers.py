@@ -1,4 +1,4 @@
-"""Networks with each kind of layer in PyTorch, and their `bounds` loss, for bench/layers.py.
+"""Networks with each kind of layer in PyTorch, and their `bounds` loss.
 
 Points and midpoints share each product, a recurrent layer projects all its inputs at once, and
 nothing controls rounding. Layers are the dictionaries of a recipe, with every key given.
@@ -15,6 +15,35 @@ Module = Any
 Layer = dict[str, Any]
 Ends = tuple[Tensor, Tensor, Tensor]  # the point, and the lower and upper ends
 GATES = {"elman": 1, "gru": 3, "lstm": 4}
+torch.set_flush_denormal(True)
+torch._dynamo.config.allow_rnn = True
+
+
+def conv(filters: int, kernel: int, stride: int = 1, padding: int = 0) -> Layer:
+    return {
+        "kind": "conv",
+        "filters": filters,
+        "kernel": kernel,
+        "stride": stride,
+        "padding": padding,
+    }
+
+
+def pool(kind: str) -> Layer:
+    return {"kind": kind, "kernel": 2, "stride": 2, "padding": 0}
+
+
+# The input's shape, the layers, and the hidden dense ones.
+NETWORKS: dict[str, tuple[list[int], list[Layer], list[int]]] = {
+    "conv": ([1, 28, 28], [conv(16, 4, 2, 1), conv(32, 4, 2, 1)], [100]),
+    "conv_colour": ([3, 32, 32], [conv(32, 3, 1, 1), conv(32, 4, 2, 1)], []),
+    "conv_1d": ([8, 128], [conv(32, 5, 1, 2), conv(32, 5, 2, 2)], []),
+    "max_pool": ([1, 28, 28], [conv(16, 3, 1, 1), pool("max_pool")], []),
+    "average_pool": ([1, 28, 28], [conv(16, 3, 1, 1), pool("average_pool")], []),
+    "elman": ([10, 24], [{"kind": "elman", "units": 32}], []),
+    "gru": ([10, 24], [{"kind": "gru", "units": 32}], []),
+    "lstm": ([10, 24], [{"kind": "lstm", "units": 32}], []),
+}
 
 
 def modules(shape: list[int], layers: list[Layer], dense: list[int]) -> list[Module]:
@@ -101,9 +130,7 @@ def recur(cell: Module, x: Ends) -> Ends:
     return h
 
 
-def bounds_loss(
-    network: list[Module], x: Tensor, radius: float, y: Tensor, weight: float
-) -> Tensor:
+def box_ends(network: list[Module], x: Tensor, radius: float) -> Ends:
     ends = x, x - radius, x + radius
     for module in network:
         if isinstance(module, torch.nn.RNNBase):
@@ -116,4 +143,11 @@ def bounds_loss(
             ends = each(module, ends)
         if hasattr(module, "weight") and module is not network[-1]:
             ends = each(torch.relu, ends)
+    return ends
+
+
+def bounds_loss(
+    network: list[Module], x: Tensor, radius: float, y: Tensor, weight: float
+) -> Tensor:
+    ends = box_ends(network, x, radius)
     return ((ends[0] - y) ** 2 + weight * ((ends[2] - ends[1]) / 2) ** 2).mean() / 2
