@@ -76,7 +76,7 @@ endif()
 set(folders api audit bounds data exchange model process recipe report store study train validate
             verify)
 list(TRANSFORM folders REPLACE "(.+)" "src/host/\\1/*.c")
-file(GLOB library_sources CONFIGURE_DEPENDS ${folders})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${folders})
 set(exchange ${PROJECT_SOURCE_DIR}/src/host/exchange)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
@@ -85,6 +85,8 @@ add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
                    DEPENDS ${exchange}/onnx.proto)
 set_source_files_properties(${exchange}/c_source.c PROPERTIES OBJECT_DEPENDS ${exchange}/controller.h
                             COMPILE_DEFINITIONS DINN_CONTROLLER="${exchange}/controller.h")
+# Its assertions could abort.
+set_source_files_properties(${generated}/onnx.pb-c.c PROPERTIES COMPILE_DEFINITIONS NDEBUG)
 add_library(libdinn STATIC ${library_sources} ${generated}/onnx.pb-c.c)
 target_include_directories(libdinn SYSTEM PRIVATE ${generated})
 set_target_properties(libdinn PROPERTIES OUTPUT_NAME dinn)

@@ -183,7 +183,7 @@ void dinn_recipe_free(dinn_recipe *recipe);
 // The recipe's data file, or NULL.
 const char *dinn_recipe_data_file(const dinn_recipe *recipe);
 
-// Reads a text table or an HDF5 data set, keeping the rows that have every feature and target.
+// Reads a text table, an HDF5 data set or images, keeping the rows that have every value.
 // Rows of over 64 MiB stay on disk: a data set's in its file, and a table's in scratch files. Later
 // calls fail if that file has been written to.
 dinn_status dinn_data_read(dinn_data **data, const dinn_recipe *recipe, const char *path);
@@ -344,7 +344,7 @@ dinn_status dinn_bench(dinn_bench_result *result, dinn_backend *backend,
 
 // ---- Prediction ----
 
-// Each is at most as wide as the one before it.
+// From box on, each is at most as wide as the one before it.
 typedef enum {
     DINN_METHOD_AUTO, // affine, or box for one fitted to observed ranges or a classifier of images
     DINN_METHOD_BOX,  // intervals, from layer to layer

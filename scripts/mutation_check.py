@@ -197,13 +197,13 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ("cli_uncertainty", "host/interval/span.c"): [
         ("FP_UPWARD);\n    loosen_each", "FP_NEAREST);\n    loosen_each")
     ],
-    ("team", "host/train/team.c"): [
+    ("team", "host/train/ranks/team.c"): [
         (
             "span_add(*(span *)sum, *(const span *)more)",
             "span_point(*(double *)sum + *(double *)more)",
         )
     ],
-    ("solvers", "host/train/normal_equations.c"): [
+    ("solvers", "host/train/settle/normal_equations.c"): [
         ("span_mul(b.centre, a.coefficients[i])", "span_point(0)"),
         ("span_mul(ridge(e, i, j), span_point(s->guess[j]))", "span_point(0)"),
     ],
@@ -253,8 +253,8 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("nextafter(s.interval_mse.upper, INFINITY)", "s.interval_mse.upper"),
     ],
     ("cli_prediction", "host/cli/evaluate.c"): [
-        ("1 - 6e-5", "1"),
-        ("1 + 6e-5", "1"),
+        ("1 - PRINTING_MARGIN", "1"),
+        ("1 + PRINTING_MARGIN", "1"),
     ],
 }
 

@@ -4,7 +4,7 @@ set(DINN_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 
-add_library(test_support STATIC support.c oracle.c fixtures.c real_network.c)
+add_library(test_support STATIC support.c activations.c oracle.c fixtures.c real_network.c)
 target_link_libraries(test_support PUBLIC libdinn PkgConfig::CMOCKA PkgConfig::MPFR)
 target_compile_definitions(test_support PUBLIC DINN_TEST_DATA="${DINN_TEST_DATA}")
 

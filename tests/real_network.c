@@ -8,27 +8,8 @@ typedef struct {
     number z[MOST_LAYERS][MOST_UNITS], a[MOST_LAYERS + 1][MOST_UNITS];
 } trace;
 
-static number slope_below_zero(const layer *l) {
-    return l->activation == ACTIVATION_RELU         ? 0
-           : l->activation == ACTIVATION_LEAKY_RELU ? l->leak
-                                                    : 1;
-}
-
-static number activate(const layer *l, number z) {
-    if (l->activation == ACTIVATION_TANH)
-        return tanhl(z);
-    if (l->activation == ACTIVATION_SIGMOID)
-        return 1 / (1 + expl(-z));
-    return z > 0 ? z : slope_below_zero(l) * z;
-}
-
-static number slope(const layer *l, number z) {
-    if (l->activation == ACTIVATION_TANH)
-        return 1 / (coshl(z) * coshl(z));
-    if (l->activation == ACTIVATION_SIGMOID)
-        return activate(l, z) * activate(l, -z);
-    return z > 0 || (z == 0 && draw_below(2)) ? 1 : slope_below_zero(l);
-}
+static number activate(const layer *l, number z) { return known(l->activation)->value(z, l->leak); }
+static number slope(const layer *l, number z) { return known(l->activation)->slope(z, l->leak); }
 
 static const number *forward(trace *t, const real_network *net, const number *x) {
     const dinn_model *model = net->model;

@@ -2,12 +2,11 @@
 #ifndef DINN_TESTS_REAL_NETWORK_H
 #define DINN_TESTS_REAL_NETWORK_H
 
+#include "activations.h"
 #include "model/model.h"
 #include "recipe/recipe.h"
 
 enum { MOST_UNITS = 24, MOST_LAYERS = 4, MOST_PARAMETERS = 512 };
-
-typedef long double number;
 
 typedef struct {
     const dinn_model *model; // for its shape and scalings

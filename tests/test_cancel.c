@@ -1,6 +1,7 @@
 // A call that is cancelled at any of its waits for the device says so, and leaves all in working
 // order.
 #include <string.h>
+#include <unistd.h>
 
 #include "fixtures.h"
 
@@ -137,6 +138,24 @@ static void a_process_can_be_cancelled(void **state) {
     tear_down();
 }
 
+static void a_cancelled_search_saves_no_trial(void **state) {
+    char *json = NULL, folder[] = "trials-XXXXXX";
+    dinn_recipe *ranged;
+    const char *settings[] = {"data.targets=y", "stages=[{kind: point, epochs: 3}]",
+                              "search={trials: 2, ranges: {stages.0.rate: {log: [0.01, 0.02]}}}"};
+    set_up("model.hidden=4", settings[1]);
+    REQUIRE_OK(dinn_recipe_read(&ranged, NULL, settings, COUNT_OF(settings)));
+    assert_non_null(mkdtemp(folder));
+    cancel = 1;
+    assert_int_equal(dinn_search(&json, &(dinn_search_options){"best.yaml", folder}, backend,
+                                 ranged, data, NULL),
+                     DINN_STOPPED);
+    cancel = 0;
+    assert_int_equal(rmdir(folder), 0);
+    dinn_recipe_free(ranged);
+    tear_down();
+}
+
 static void copies_of_a_backend_and_validation_heed_the_flag(void **state) {
     char *json = NULL;
     dinn_validation *report;
@@ -154,6 +173,6 @@ static void copies_of_a_backend_and_validation_heed_the_flag(void **state) {
 
 int main(void) {
     RUN_TESTS(TEST(networks_can_be_cancelled), TEST(trials_and_calibration_can_be_cancelled),
-              TEST(a_process_can_be_cancelled),
+              TEST(a_process_can_be_cancelled), TEST(a_cancelled_search_saves_no_trial),
               TEST(copies_of_a_backend_and_validation_heed_the_flag));
 }

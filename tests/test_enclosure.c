@@ -158,11 +158,8 @@ static number worst_output(const dinn_model *model, number x) {
     const double *p = model->parameters;
     number a = (x * up - model->input.shift[0] * down) * up / (model->input.scale[0] * down) * up;
     a = (p[0] * a + p[2]) * sum;
-    activation_id activation = model->layers[0].activation;
-    if (activation == ACTIVATION_LEAKY_RELU)
-        a *= 1 + 3 * u;
-    else if (activation == ACTIVATION_TANH || activation == ACTIVATION_SIGMOID)
-        a = (activation == ACTIVATION_TANH ? tanhl(a) : 1 / (1 + expl(-a))) + 16 * u;
+    const known_activation *f = known(model->layers[0].activation);
+    a = f->value(a, 0) * (1 + f->relative_error * u) + f->absolute_error * u;
     a = (p[1] * a + p[3]) * sum;
     return (a * model->output.scale[0] * up * up + model->output.shift[0] * up) * up;
 }

@@ -5,21 +5,13 @@
 
 // f(z) - s * z, in long double.
 static number offset_of(activation_id activation, number z, number s) {
-    number slope_below = activation == ACTIVATION_RELU         ? 0
-                         : activation == ACTIVATION_LEAKY_RELU ? 0.25
-                                                               : 1;
-    return (activation == ACTIVATION_TANH      ? tanhl(z)
-            : activation == ACTIVATION_SIGMOID ? 1 / (1 + expl(-z))
-            : z > 0                            ? z
-                                               : slope_below * z) -
-           s * z;
+    return known(activation)->value(z, 0.25) - s * z;
 }
 
 // The extremes are at the ends, at 0, or where the slope is s.
 static void check_offsets(activation_id activation, span z, number s, span found,
                           dinn_precision precision) {
-    number turn =
-        activation == ACTIVATION_SIGMOID ? 2 * acoshl(1 / sqrtl(4 * s)) : acoshl(1 / sqrtl(s));
+    number turn = known(activation)->turn(s);
     number points[] = {z.lower, z.upper, 0, turn, -turn, span_middle(z)}, least = INFINITY,
            most = -INFINITY;
     number noise = 8 * LDBL_EPSILON * (1 + fabsl(s) * span_magnitude(z) + span_magnitude(z));
@@ -67,19 +59,6 @@ static void relaxations_are_right_and_sharp_for_any_slope(void **state) {
     }
 }
 
-static void activate_exactly(mpfr_t z, const layer *l) {
-    if (l->activation == ACTIVATION_TANH) {
-        mpfr_tanh(z, z, MPFR_RNDN);
-    } else if (l->activation == ACTIVATION_SIGMOID) {
-        mpfr_neg(z, z, MPFR_RNDN);
-        mpfr_exp(z, z, MPFR_RNDN);
-        mpfr_add_ui(z, z, 1, MPFR_RNDN);
-        mpfr_ui_div(z, 1, z, MPFR_RNDN);
-    } else if (l->activation != ACTIVATION_IDENTITY && mpfr_sgn(z) < 0) {
-        mpfr_mul_d(z, z, l->activation == ACTIVATION_RELU ? 0 : l->leak, MPFR_RNDN);
-    }
-}
-
 // The narrowest float64 interval around one output, computed with 256 bits.
 static span exact_output(const real_network *net, const number *x, size_t target) {
     const dinn_model *model = net->model;
@@ -101,7 +80,7 @@ static span exact_output(const real_network *net, const number *x, size_t target
                 mpfr_set_ld(term, net->w[l->weights + o * l->inputs + i], MPFR_RNDN);
                 mpfr_fma(z, term, units[n % 2][i], z, MPFR_RNDN);
             }
-            activate_exactly(z, l);
+            known(l->activation)->apply(z, l->leak);
         }
     }
     mpfr_mul_d(term, units[model->layer_count % 2][target], model->output.scale[target], MPFR_RNDN);

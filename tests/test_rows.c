@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "data/units.h"
 #include "support.h"
-#include "train/conformal.h"
+#include "train/band/conformal.h"
 #include "train/feed.h"
 
 // A row's feature is its number.

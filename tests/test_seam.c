@@ -2,6 +2,7 @@
 // sit inside larger matrices whose other elements must not change.
 #include <string.h>
 
+#include "model/activation.h"
 #include "support.h"
 
 enum { BORDER = 2 };
@@ -119,7 +120,11 @@ static map_case draw_map_case(map_id id, size_t batches, size_t rows, size_t col
 
 // A smooth activation's chord divides a difference of its values by as little as 1/8.
 static double amplification(map_id id) {
-    return id == MAP_PLAIN_TANH_CHORD || id == MAP_PLAIN_SIGMOID_CHORD ? 8 : 1;
+    for (activation_id a = 0; a < ACTIVATION_COUNT; a++) {
+        if (id == activations[a].chord && activations[a].absolute_error)
+            return 8;
+    }
+    return 1;
 }
 
 // With a fused multiply-add, a rigorous map matches the reference bit for bit.

@@ -2,7 +2,7 @@
 #include "bounds/search.h"
 #include "interval/draw.h"
 #include "support.h"
-#include "train/normal_equations.h"
+#include "train/settle/normal_equations.h"
 
 enum { CASES = 300, POINTS = 200, INPUTS = 2, ROWS = 4 };
 

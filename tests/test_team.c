@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "oracle.h"
-#include "train/courier.h"
+#include "train/ranks/courier.h"
 
 enum { MOST_RANKS = 5, MOST_COUNT = 101 };
 

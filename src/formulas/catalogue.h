@@ -4,7 +4,8 @@
 #define DINN_FORMULAS_CATALOGUE_H
 
 // A(X, ID, name, relative, absolute): the errors that a prediction allows someone else's evaluation
-// of the activation, in units of the roundoff.
+// of the activation, in units of the roundoff. One with an absolute error counts as smooth: its
+// values are taken to come from a series, and so to be costly and to have rounding noise.
 #define DINN_ACTIVATIONS(A, X)                                                                     \
     A(X, IDENTITY, identity, 0, 0)                                                                 \
     A(X, RELU, relu, 0, 0)                                                                         \

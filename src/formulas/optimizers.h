@@ -50,15 +50,18 @@ FORMULA void adam_rule(interval *out, const interval *in, const interval *k) {
     out[0] = update_weight(in[1], adam_step_size(out[2], k), out[1], k);
 }
 
-// I-Adam, the paper's Algorithm 1. v is whatever real number is stored, so it needs no rounding.
+// I-Adam, as train/step.c sets it out. v is whatever real number is stored, so it needs no
+// rounding.
 FORMULA void i_adam_rule(interval *out, const interval *in, const interval *k) {
     interval g = update_gradient(in[1], in[0], k);
+    interval m = first_moment(in[2], g, k);
     real size = add(EITHER, absolute(ball_around(g).mid), lit(NEGLIGIBLE));
     real fresh = mul(EITHER, mul(EITHER, k[K_GAIN2].lo, size), size);
     real v = add(EITHER, mul(EITHER, k[K_BETA2].lo, in[3].lo), fresh);
-    out[1] = first_moment(in[2], g, k);
-    out[2] = interval_point(lesser(v, lit(LARGEST)));
-    out[0] = update_weight(in[1], adam_step_size(out[2], k), out[1], k);
+    v = lesser(v, lit(LARGEST));
+    out[0] = update_weight(in[1], adam_step_size(interval_point(v), k), m, k);
+    out[1] = m;
+    out[2] = interval_point(v);
 }
 
 // The same rules on real numbers, in ordinary arithmetic.

@@ -20,8 +20,8 @@ typedef struct {
     real mid, first, second;
 } fast_factors;
 
-// n * e / (1 - n * e): the relative error of n roundings of size e. n * e is exact, as is 1 - n *
-// e.
+// The relative error of n roundings of size e.
+// It is n * e / (1 - n * e), where both operands are exact.
 FORMULA real rounding_growth(int n, scalar e) {
     real total = lit((scalar)n * e);
     return divide(UP, total, lit(1) - total);

@@ -25,10 +25,6 @@ static bool options_are_safe(opencl_device *d) {
     return true;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return hash_bytes(hash, text, text ? strlen(text) : 0);
-}
-
 // All that a compiled program depends on.
 static uint64_t key_of(const opencl_device *d, const char *source) {
     static const cl_device_info properties[] = {CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION,

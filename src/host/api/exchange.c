@@ -20,6 +20,7 @@ dinn_status dinn_model_import(dinn_model **model, const char *path) {
 
 dinn_status dinn_model_rename(dinn_model *model, bool targets, const char *const *names,
                               size_t count) {
+    LIBRARY_SCOPE;
     scaling *columns = targets ? &model->output : &model->input;
     json_auto_t *seen = json_object();
     const char **kept;

@@ -43,12 +43,9 @@ static dinn_status load_for(dinn_data **data, const dinn_model *model, const cha
     LIBRARY_SCOPE;
     SCRATCH(memory);
     dinn_recipe *recipe;
-    data_request request;
     TRY(stored_recipe(&recipe, model, settings, count));
     TRY(recipe_free_with(&memory, recipe));
-    TRY(model_request(&request, recipe, model, targets));
-    request.arrays = arrays;
-    return data_load(data, path, &request);
+    return data_load_for(data, recipe, model, path, arrays, targets);
 }
 
 dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
@@ -69,5 +66,6 @@ dinn_status dinn_data_hold(dinn_data *data) {
 size_t dinn_data_rows(const dinn_data *data) { return data->rows.count; }
 
 dinn_status dinn_data_features(dinn_interval *features, const dinn_data *data) {
+    LIBRARY_SCOPE;
     return row_set_read((examples){data->rows.count, .features = features}, data->rows, 0);
 }

@@ -28,9 +28,9 @@ dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *back
         TRY(check_out(out));
     dinn_status status = cross_validate(&result, &s, false);
     if (result && out)
-        TRY(value_save(result, out));
+        TRY(result_save(result, out));
     if (result)
-        TRY(value_text(json, result));
+        TRY(result_text(json, result));
     return status;
 }
 
@@ -43,7 +43,7 @@ dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_back
     TRY(check_out(where->out));
     dinn_status status = search_recipes(&result, &s, where);
     if (result)
-        TRY(value_text(json, result));
+        TRY(result_text(json, result));
     return status;
 }
 

@@ -1,6 +1,7 @@
 // Finding and opening a backend by name.
 #include "backend/backend.h"
 
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,4 +146,8 @@ void run_product_then(dinn_backend *backend, const product_call *call, const map
     backend->ops->product(backend, call);
     if (then)
         backend->ops->map(backend, then);
+}
+
+int backend_host_threads(const dinn_backend *backend) {
+    return backend->ops->on_host ? backend->info.threads : omp_get_max_threads();
 }

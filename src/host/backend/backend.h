@@ -114,9 +114,15 @@ dinn_status backend_open_untested(dinn_backend **backend, const dinn_backend_opt
 // The reference, with the same `normal_only`, so that its maps give the subject's bits.
 dinn_status backend_open_reference(dinn_backend **backend, const dinn_backend *subject);
 dinn_status backend_self_test(dinn_backend *backend);
+// For work that the host does beside it.
+int backend_host_threads(const dinn_backend *backend);
 
 // A product and then a map of its result, as `product_then` has them. `then` may be NULL.
 void run_product_then(dinn_backend *backend, const product_call *call, const map_call *then);
+
+// Real tensors take plain arithmetic.
+static inline int arithmetic_of(tensor t) { return t.form == FORM_REAL ? PLAIN : RIGOROUS; }
+static inline map_id addition_of(tensor t) { return t.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD; }
 
 // Shorthands for the calls above.
 #define RUN_MAP(backend, ...) (backend)->ops->map(backend, &(map_call){__VA_ARGS__})

@@ -125,7 +125,7 @@ void host_gather(dinn_backend *backend, tensor out, tensor source, tensor index)
 }
 
 void host_scatter(dinn_backend *backend, tensor out, tensor source, tensor index) {
-    map_id add = out.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD;
+    map_id add = addition_of(out);
     for (size_t i = 0; i < source.shape[ROW]; i++) {
         size_t row = host_index(&index, i);
         if (row == SIZE_MAX)

@@ -21,6 +21,8 @@ tensor pool_matrix(tensor_pool *pool, dinn_precision precision, tensor_form form
 tensor pool_intervals(tensor_pool *pool, dinn_precision precision, size_t rows, size_t columns,
                       const dinn_interval *values);
 void pool_free(tensor_pool *pool);
+// Declares a pool that is freed when it goes out of scope.
+#define SCRATCH_POOL(name, backend) __attribute__((cleanup(pool_free))) tensor_pool name = {backend}
 
 // A routine, recorded if the backend can do that. It lasts as long as the pool.
 typedef struct {

@@ -34,3 +34,7 @@ void random_permutation(size_t *order, size_t count, uint64_t stream) {
         order[other] = i;
     }
 }
+
+uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text, text ? strlen(text) : 0);
+}

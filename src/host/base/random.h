@@ -31,6 +31,8 @@ static inline uint64_t random_scramble(uint64_t x) {
 uint64_t random_bits(uint64_t stream, uint64_t position);
 // Continues such a hash with any bytes.
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
+// NULL counts as an empty text.
+uint64_t hash_text(uint64_t hash, const char *text);
 // In (0, 1).
 double random_uniform(uint64_t stream, uint64_t position);
 double random_normal(uint64_t stream, uint64_t position);

@@ -193,7 +193,7 @@ static dinn_status load_inputs(affine *f, const span *boxes) {
     pool_write(f->pool, part(f, f->input.a, inputs), boxes);
     for (size_t at = 0; at < f->symbols * f->rows; at++) {
         span x = boxes[at % f->rows * inputs + f->columns[at / f->rows]];
-        double radius = span_magnitude(span_sub(x, span_point(span_middle(x))));
+        double radius = span_reach(x, span_middle(x));
         f->staged[at] = span_point(isfinite(radius) ? radius : 0);
     }
     if (f->symbols)

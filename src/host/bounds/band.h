@@ -1,4 +1,4 @@
-// The band: a statistical interval for the true target. train/calibrate.c fits it.
+// The band: a statistical interval for the true target. train/band/calibrate.c fits it.
 #ifndef DINN_BOUNDS_BAND_H
 #define DINN_BOUNDS_BAND_H
 

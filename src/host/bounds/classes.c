@@ -2,7 +2,6 @@
 // differences of their bounds.
 #include "bounds/classes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -66,14 +65,8 @@ static dinn_status contrast_model(dinn_model **made, const predictor *p) {
     size_t classes = from->output.count, last = from->layer_count - 1;
     TRY(model_create_bare(made, 0, pair_of(classes, 0)));
     dinn_model *m = *made;
-    m->input = from->input;
-    m->precision = from->precision;
-    m->layer_count = from->layer_count;
-    TAKE(&m->memory, m->layers, m->layer_count);
-    memcpy(m->layers, from->layers, m->layer_count * sizeof *m->layers);
-    layer *l = &m->layers[last];
-    l->outputs = m->output.count;
-    TRY(model_lay_out_from(m, from));
+    TRY(model_derive(m, from, pair_of(classes, 0), 0));
+    const layer *l = &m->layers[last];
     for (size_t i = 0; i <= l->inputs; i++) {
         span own[MOST_CLASSES];
         for (size_t j = 0; j < classes; j++) {

@@ -3,7 +3,7 @@
 #define DINN_BOUNDS_FORECAST_H
 
 #include "bounds/methods.h"
-#include "data/score.h"
+#include "bounds/score.h"
 
 // The arrays of a dinn_prediction, for a run of rows. Those that do not apply are NULL.
 typedef struct {

@@ -98,7 +98,8 @@ static dinn_status process_outputs(double *means, double *deviations, const pred
     point_set x;
     TRY(points_from_rows(&x, &memory, features, rows, p->model->input.count, &p->model->input,
                          NULL));
-    return process_moments(means, deviations, p->model->process, x, process_threads(p->backend));
+    return process_moments(means, deviations, p->model->process, x,
+                           backend_host_threads(p->backend));
 }
 
 dinn_status midpoint_outputs(double *out, const predictor *p, const span *features, size_t rows) {

@@ -82,8 +82,7 @@ enum { MISSING, ASSUMED, UNSEEN, STATUS_KINDS };
 
 static dinn_status name_in_status(const char **status, const prediction_job *job, size_t kind,
                                   size_t column) {
-    static const char *const words[] = {"missing", "assumed the range of",
-                                        "outside the training range of"};
+    static const char *const words[] = {STATUS_MISSING, STATUS_ASSUMED, STATUS_OUTSIDE};
     const char **text = &job->statuses[column * STATUS_KINDS + kind];
     if (!*text)
         KEEP(*text, arena_print(job->memory, "%s %s", words[kind],
@@ -99,7 +98,7 @@ static dinn_status row_status(const char **status, const prediction_job *job, co
     size_t missing = data_first_missing(job->data, job->page, row);
     if (data_lack(job->data, missing))
         return name_in_status(status, job, MISSING, missing);
-    *status = "unbounded";
+    *status = STATUS_UNBOUNDED;
     for (size_t t = 0; t < model->output.count; t++) {
         if (!isfinite(span_magnitude(bounds[row * model->output.count + t])))
             return DINN_OK;

@@ -6,6 +6,12 @@
 #include "bounds/forecast.h"
 #include "data/data.h"
 
+// How a row's status begins, unless it is "ok".
+#define STATUS_MISSING "missing"
+#define STATUS_UNBOUNDED "unbounded"
+#define STATUS_ASSUMED "assumed the range of"
+#define STATUS_OUTSIDE "outside the training range of"
+
 dinn_status prediction_check_options(const dinn_predict_options *options);
 // Fails unless the data and the options suit the model.
 dinn_status prediction_check(const predictor *p, const dinn_data *data);

@@ -55,7 +55,7 @@ static dinn_status attain_process(double *values, void *state, const span *point
     double *means;
     TAKE(&memory, means, t->rows * targets);
     TRY(points_from_rows(&x, &memory, points, t->rows, t->g->points.columns, NULL, NULL));
-    TRY(process_moments(means, NULL, t->g, x, process_threads(t->pool->backend)));
+    TRY(process_moments(means, NULL, t->g, x, backend_host_threads(t->pool->backend)));
     for (size_t row = 0; row < t->rows; row++)
         values[row] = objectives[row].sign * means[row * targets + objectives[row].output] +
                       (stored ? 0 : t->allowances[objectives[row].output]);

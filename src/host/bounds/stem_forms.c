@@ -26,7 +26,7 @@ static tensor slope_of(const stem_forms *f, const operation *op, size_t input) {
     tensor kept = space_at(f->slopes[input], op->out);
     if (op->kind == OP_ADD || op->kind == OP_SHARE)
         return op_constant(f->net, op, op->kind == OP_ADD ? STEM_ONE : STEM_SHARE, kept);
-    return input <= (op->kind == OP_BLEND) ? tensor_plane(kept, 0) : kept;
+    return input < (op->kind == OP_BLEND ? 2U : 1U) ? tensor_plane(kept, 0) : kept;
 }
 
 // Also gives the activation's box.
@@ -48,8 +48,8 @@ static void take_middle(const stem_forms *f, tensor number, tensor x, tensor roo
     f->net->backend->ops->convert(f->net->backend, number, tensor_plane(room, 0));
 }
 
-// With d = h - n, and numbers g0 and d0: n + g * d = d0 * g + g0 * h + (1 - g0) * n + (g - g0) * (d
-// - d0) - g0 * d0.
+// With d = h - n, and numbers g0 and d0:
+//     n + g * d = d0 * g + g0 * h + (1 - g0) * n + (g - g0) * (d - d0) - g0 * d0
 static void relax_blend(const stem_forms *f, const operation *op, const tensor *in) {
     dinn_backend *backend = f->net->backend;
     tensor offsets = space_at(f->offsets, op->out), d = shaped_like(f->spare[0], offsets),
@@ -84,7 +84,7 @@ static void relax(const stem_forms *f, const operation *op) {
     } else {
         op_clear(net, offsets);
     }
-    if (op->kind >= OP_MAX)
+    if (op_chooses(op->kind))
         RUN_MAP(net->backend, MAP_SUB, {slope_of(f, op, op->inputs - 1)},
                 {op_constant(net, op, STEM_ONE, out), slope_of(f, op, op->inputs - 2)});
     op_compute(net, op, out, in);
@@ -168,14 +168,14 @@ void stem_forms_forward(stem_forms *f, tensor boxes, tensor centres, tensor radi
         load_symbols(f, radii, columns);
     }
     for (const operation *op = c->ops; op < c->ops + c->count; op++) {
-        if (op->kind <= OP_LINEAR) {
+        if (op_carries(op->kind)) {
             carry_forms(f, op);
             continue;
         }
         relax(f, op);
         if (symbols)
             combine_forms(f, op);
-        if (symbols && op->kind >= OP_ADD)
+        if (symbols && op->inputs > 1)
             meet_form_and_box(f, op);
     }
 }
@@ -207,7 +207,7 @@ void stem_forms_backward(const stem_forms *f, tensor total) {
     for (size_t i = c->count; i-- > 0;) {
         const operation *op = &c->ops[i];
         tensor weights = space_at(f->weights, op->out), terms = shaped_like(f->spare[0], weights);
-        if (op->kind > OP_LINEAR)
+        if (!op_carries(op->kind))
             substitute(f, op, terms);
         else if (!op->out.value->is_zero)
             op_carry_back(net, op, space_at(f->weights, op->in[0]), op->adds[0], weights,

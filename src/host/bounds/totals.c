@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 #include "base/util.h"
 #include "bounds/predict.h"
-#include "data/score.h"
+#include "bounds/score.h"
 
 typedef struct {
     dinn_totals shown;
@@ -24,8 +24,9 @@ typedef struct {
 
 static void add_widths(totaller *t, const dinn_prediction *p, size_t row) {
     const char *status = p->status[row];
-    t->store->shown.bounded += !starts_with(status, "missing") && !starts_with(status, "unbounded");
-    t->store->shown.outside += starts_with(status, "outside");
+    t->store->shown.bounded +=
+        !starts_with(status, STATUS_MISSING) && !starts_with(status, STATUS_UNBOUNDED);
+    t->store->shown.outside += starts_with(status, STATUS_OUTSIDE);
     for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++) {
         if (!isfinite(span_width(p->bounds[at])))
             continue;

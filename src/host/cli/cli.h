@@ -73,6 +73,7 @@ typedef struct {
     const char *options[OPTION_COUNT]; // the last value given, "" for a flag, or NULL
     json_t *lists[OPTION_COUNT];       // every value of an option that may be repeated, or NULL
     const char **texts[OPTION_COUNT];  // the same, after option_texts
+    size_t counts[OPTION_COUNT];       // and how many
     char problem[1024];                // a failure of the program's own, if not the library's
     dinn_backend *backend, *scoring;   // the second only in a cross-validation
     char note[1024];                   // the backend's, when it was last shown
@@ -141,7 +142,7 @@ void print_json(json_t *value);
 
 // Reads call->recipe, and checks that there is data and that any --out can be written.
 dinn_status read_recipe(invocation *call, bool needs_out);
-const char *data_path(const invocation *call);
+
 // Reads call->data by the recipe, and says what it found.
 dinn_status read_data(invocation *call);
 dinn_status method_options(dinn_predict_options *options, invocation *call);
@@ -167,6 +168,9 @@ dinn_status run_info(invocation *call);
 dinn_status run_devices(invocation *call);
 dinn_status run_bench(invocation *call);
 dinn_status run_validate(invocation *call);
+
+// A bound times 1 minus or plus this can be printed to nearest in five digits.
+#define PRINTING_MARGIN 6e-5
 
 // The state of the progress display.
 typedef struct {

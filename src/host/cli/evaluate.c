@@ -64,8 +64,8 @@ static void print_target(const invocation *call, size_t target) {
         return;
     }
     LINE("midpoint MSE", midpoint_mse, 1);
-    LINE("interval MSE, from", interval_mse.lower, 1 - 6e-5);
-    LINE("interval MSE, to", interval_mse.upper, 1 + 6e-5);
+    LINE("interval MSE, from", interval_mse.lower, 1 - PRINTING_MARGIN);
+    LINE("interval MSE, to", interval_mse.upper, 1 + PRINTING_MARGIN);
     LINE("mean width", mean_width, 1);
     LINE("  of the parameters", mean_parameter_width, 1);
     SHARE("targets contained", targets_enclosed);

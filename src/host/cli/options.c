@@ -1,10 +1,8 @@
-// Parsing options, and the few steps that several commands share.
+// The options, and parsing them.
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/cli.h"
 
@@ -44,7 +42,7 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_PART] = {"part", "I/N", "run only every Nth trial, as job I of an array"},
     [OPTION_ROWS] = {"rows", "FIRST-LAST", "the data rows that a report draws"},
     [OPTION_FIGURES] = {"figures", "FOLDER", "also save each figure there, as SVG"},
-    [OPTION_METHOD] = {"method", "NAME", "box, affine (default) or tight"},
+    [OPTION_METHOD] = {"method", "NAME", "box, affine or tight (default: by the model)"},
     [OPTION_GAP] = {"gap", "SHARE",
                     "for tight: how much wider than attained is enough (default 0.5%)"},
     [OPTION_BUDGET] = {"budget", "N", "for tight: the most pieces for each bound"},
@@ -71,29 +69,6 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_QUIET] = {"quiet", NULL, "no messages but errors"},
     [OPTION_HELP] = {"help", NULL, "show this"},
 };
-
-dinn_status misuse(invocation *call, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(call->problem, sizeof call->problem, format, arguments);
-    va_end(arguments);
-    return DINN_BAD_INPUT;
-}
-
-void say(const invocation *call, const char *format, ...) {
-    if (call->options[OPTION_QUIET])
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-}
-
-void print_json(json_t *value) {
-    json_dumpf(value, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(value);
-}
 
 static dinn_status take_option(invocation *call, option_id id, const char *value) {
     call->options[id] = value ? value : "";
@@ -131,7 +106,7 @@ dinn_status parse_arguments(invocation *call, const command *c, int count, char 
 }
 
 dinn_status option_texts(invocation *call, option_id id) {
-    size_t count = json_array_size(call->lists[id]);
+    size_t count = call->counts[id] = json_array_size(call->lists[id]);
     call->texts[id] = calloc(count + 1, sizeof(char *));
     if (!call->texts[id])
         return misuse(call, "too many values of --%s for the memory there is",
@@ -170,33 +145,4 @@ dinn_status arithmetic_options(dinn_precision *precision, dinn_product *product,
     *precision = wide;
     *product = exact;
     return DINN_OK;
-}
-
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-// The folder's real path and the name in it.
-static void find_place(char place[2 * PATH_MAX], const char *path) {
-    const char *slash = strrchr(path, '/');
-    char folder[PATH_MAX], real[PATH_MAX] = "";
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    snprintf(place, 2 * (size_t)PATH_MAX, "%s/%s", realpath(folder, real) ? real : folder,
-             slash ? slash + 1 : path);
-}
-
-bool is_same_place(const char *a, const char *b) {
-    char first[2 * PATH_MAX], second[2 * PATH_MAX];
-    find_place(first, a);
-    find_place(second, b);
-    return is_same_file(a, b) || strcmp(first, second) == 0;
-}
-
-dinn_status check_output(invocation *call, const char *input, const char *other_input) {
-    const char *out = call->options[OPTION_OUT];
-    if (is_same_file(out, input) || is_same_file(out, other_input))
-        return misuse(call, "--out %s is also an input, and would be lost", out);
-    return dinn_file_check_writable(out);
 }

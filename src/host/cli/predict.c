@@ -1,6 +1,5 @@
 // The command that predicts, and the prediction that evaluate shares with it.
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,14 +39,14 @@ dinn_status make_prediction(const char **basis, invocation *call, bool targets) 
                                     .attained = call->options[OPTION_ATTAINED],
                                     .explain = call->options[OPTION_EXPLAIN],
                                     .limits = call->texts[OPTION_LIMIT],
-                                    .limit_count = json_array_size(call->lists[OPTION_LIMIT])};
+                                    .limit_count = call->counts[OPTION_LIMIT]};
     TRY(method_options(&options, call));
     TRY(dinn_model_load(&call->model, call->operands[0]));
     options.precision = dinn_model_precision(call->model);
     TRY(arithmetic_options(&options.precision, &options.product, call));
     TRY(collect_settings(call, false));
     TRY(dinn_data_read_for(&call->data, call->model, call->operands[1], targets,
-                           call->texts[OPTION_SET], json_array_size(call->lists[OPTION_SET])));
+                           call->texts[OPTION_SET], call->counts[OPTION_SET]));
     say(call, "%s", dinn_data_summary(call->data));
     TRY(open_backend(call, true));
     TRY(targets ? dinn_evaluate(&call->totals, call->backend, call->model, call->data, &options)

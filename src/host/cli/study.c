@@ -67,8 +67,8 @@ typedef struct {
 // bound.
 static const score_column columns[] = {{"rows", "rows", -1, 1},
                                        {"MSE", "midpoint_mse", -1, 1},
-                                       {"MSE from", "interval_mse", 0, 1 - 6e-5},
-                                       {"MSE to", "interval_mse", 1, 1 + 6e-5},
+                                       {"MSE from", "interval_mse", 0, 1 - PRINTING_MARGIN},
+                                       {"MSE to", "interval_mse", 1, 1 + PRINTING_MARGIN},
                                        {"width", "mean_width", -1, 1},
                                        {"mean's MSE", "mean_mse", -1, 1},
                                        {"sd", "mean_sd", -1, 1},
@@ -202,7 +202,7 @@ dinn_status run_report(invocation *call) {
     TRY(study_options(&options, call));
     TRY(collect_settings(call, false));
     what.settings = call->texts[OPTION_SET];
-    what.setting_count = json_array_size(call->lists[OPTION_SET]);
+    what.setting_count = call->counts[OPTION_SET];
     for (; call->operands[what.file_count]; what.file_count++)
         TRY(check_output(call, call->operands[what.file_count], data));
     const char *files[what.file_count + 1];

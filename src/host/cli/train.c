@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 
-const char *data_path(const invocation *call) {
+static const char *data_path(const invocation *call) {
     const char *path = call->options[OPTION_DATA];
     return path ? path : dinn_recipe_data_file(call->recipe);
 }
@@ -17,7 +17,7 @@ dinn_status read_recipe(invocation *call, bool needs_out) {
         return misuse(call, "name the file to write with --out");
     TRY(collect_settings(call, true));
     TRY(dinn_recipe_read(&call->recipe, call->operands[0], call->texts[OPTION_SET],
-                         json_array_size(call->lists[OPTION_SET])));
+                         call->counts[OPTION_SET]));
     const char *path = data_path(call);
     if (!path)
         return misuse(call, "no data: name a table with --data, or in the recipe's data.file");

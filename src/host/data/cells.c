@@ -40,11 +40,7 @@ bool cells_is_missing_word(const data_settings *settings, const char *text) {
         if ((*text | 32) == (*missing_words[i] | 32) && strcasecmp(text, missing_words[i]) == 0)
             return true;
     }
-    for (size_t i = 0; i < settings->missing.count; i++) {
-        if (strcmp(text, settings->missing.items[i].text) == 0)
-            return true;
-    }
-    return false;
+    return name_list_has(settings->missing, text);
 }
 
 bool cells_is_missing_label(const table *t, const data_settings *settings, const char *text) {

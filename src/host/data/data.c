@@ -14,6 +14,12 @@ void dinn_data_free(dinn_data *data) {
     free(data);
 }
 
+static void release(void *data) { dinn_data_free(data); }
+
+dinn_status data_free_with(arena *memory, dinn_data *data) {
+    return arena_defer(memory, release, data);
+}
+
 const char *dinn_data_summary(const dinn_data *data) { return data->summary; }
 
 typedef struct {
@@ -74,7 +80,7 @@ static dinn_status split_page(void *context, examples page, size_t first) {
         size_t unit = s->split.by == SPLIT_WEEK     ? (size_t)page.weeks[row]
                       : s->split.by == SPLIT_RANDOM ? first + s->shuffled[row]
                                                     : first + row;
-        if (unit % s->split.every == s->split.offset)
+        if (split_holds_out(s->split, unit))
             marks_set(s->held_out, first + row);
     }
     return DINN_OK;

@@ -46,12 +46,19 @@ static inline size_t split_boundary(split_settings split, size_t rows) {
     return held < rows ? rows - held : 0;
 }
 
+// Of a week, or of a row's place.
+static inline bool split_holds_out(split_settings split, size_t unit) {
+    return unit % split.every == split.offset;
+}
+
 // Features count first, then targets. Past the last if none is missing.
 size_t data_first_missing(const dinn_data *data, examples page, size_t row);
 // What a row lacks if that column is missing, or NULL past the last.
 const char *data_lack(const dinn_data *data, size_t column);
 #define DATA_NOTE(data, ...) arena_add_line(&(data)->memory, &(data)->summary, __VA_ARGS__)
 
+// Has `memory` free it.
+dinn_status data_free_with(arena *memory, dinn_data *data);
 // Brings all rows into memory.
 dinn_status data_hold(dinn_data *data);
 // Marks those of data->rows that are held out.

@@ -76,7 +76,9 @@ static heading *named(const headings *h, const char *name) {
 
 // The wanted name that this is, or is like while no column has it exactly; or else itself.
 static const char *as_wanted(const headings *h, const char *name) {
-    for (size_t i = 0; i < h->wanted.count && !name_list_has(h->wanted, name); i++) {
+    if (name_list_has(h->wanted, name))
+        return name;
+    for (size_t i = 0; i < h->wanted.count; i++) {
         const char *wanted = h->wanted.items[i].text;
         if (names_alike(wanted, name) && !named(h, wanted))
             return wanted;
@@ -110,9 +112,12 @@ static void join(heading *lower, heading *upper, const char *quantity) {
 static dinn_status join_by_words(headings *h, heading *lower, size_t words, bool in_front) {
     const char *rest, *other;
     TRY(rest_of(&rest, h->memory, lower->name, end_words[words][0], in_front));
-    for (heading *upper = h->all; rest && is_free(h, lower) && upper < h->all + h->count; upper++) {
-        TRY(rest_of(&other, h->memory, upper->name, end_words[words][1], in_front));
-        if (!other || !is_free(h, upper) || !names_alike(rest, other))
+    if (!rest || !is_free(h, lower))
+        return DINN_OK;
+    for (heading *upper = h->all; !lower->end && upper < h->all + h->count; upper++) {
+        SCRATCH(scratch);
+        TRY(rest_of(&other, &scratch, upper->name, end_words[words][1], in_front));
+        if (!other || !names_alike(rest, other) || !is_free(h, upper))
             continue;
         const char *quantity = as_wanted(h, rest);
         bool taken = false;

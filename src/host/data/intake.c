@@ -20,7 +20,8 @@ dinn_status intake_add(intake *in, size_t rows) {
     size_t columns = in->data->features.count + in->data->targets.count;
     bool needs_week = in->request->settings->split.by == SPLIT_WEEK && page.weeks;
     for (size_t row = 0; row < rows; row++) {
-        size_t missing = data_first_missing(in->data, page, row);
+        size_t missing =
+            in->request->with_targets ? data_first_missing(in->data, page, row) : columns;
         bool lacks = missing < columns || (needs_week && isnan(page.weeks[row]));
         in->usable[row] = !lacks || !in->request->with_targets;
         in->kept += in->usable[row];

@@ -1,6 +1,5 @@
 #include "data/kinds.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -12,7 +11,7 @@ static bool is_called_an_identifier(const char *name) {
     size_t length = strlen(name);
     const char *end = name + length - size_min(length, 3);
     return strcasecmp(name, "id") == 0 || strcasecmp(end, "_id") == 0 ||
-           strcasecmp(end, " id") == 0 || strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0;
+           strcasecmp(end, " id") == 0 || starts_with(name, "Unnamed: ");
 }
 
 // The ID of a pipe is its inner diameter.

@@ -1,6 +1,5 @@
 #include "data/row_store.h"
 
-#include <stdint.h>
 #include <string.h>
 
 #include "base/util.h"

@@ -7,7 +7,7 @@
 #include "base/errand.h"
 #include "base/spelling.h"
 #include "base/util.h"
-#include "data/categories.h"
+#include "data/cells.h"
 #include "data/layout.h"
 
 enum { ROWS_THAT_DOUBT_THE_HEADER = 8 };
@@ -26,10 +26,9 @@ typedef struct table_pager {
     table first;
     text_page first_page, at_hand, ahead;
     errand *reading;
-    size_t header_count; // of the cells in the header, or in the first row
-    record first_row;    // only its counts and line
-    arena total_words;
-    label_set totals_seen; // the words such as "total" that rows have begun with
+    size_t header_count;   // of the cells in the header, or in the first row
+    record first_row;      // only its counts and line
+    unsigned totals_seen;  // a bit for each of the words such as "total" that rows have begun with
     noted_cell last_total; // the last row's first cell, if it is the first with its word
 } pager;
 
@@ -58,7 +57,7 @@ static bool is_unit(const char *text) {
     bool failure = *text == '#';
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         failure = failure || names_alike(text, failures[i]);
-    return !failure && (!cells_could_be_number(text) || strncmp(text, "1/", 2) == 0);
+    return !failure && (!cells_could_be_number(text) || starts_with(text, "1/"));
 }
 
 static bool has_numbers(const record *first, const record *last, size_t column) {
@@ -79,14 +78,15 @@ static bool holds_units(const record *row, const record *last, const data_settin
     return above_numbers && row->count > 1;
 }
 
-static bool is_total_word(const char *text) {
+// A bit for the word, or 0.
+static unsigned total_word(const char *text) {
     static const char *const total_words[] = {"total", "totals", "grand total",
                                               "sum",   "mean",   "average"};
     for (size_t i = 0; (unsigned char)*text > '9' && i < COUNT_OF(total_words); i++) {
         if (names_alike(text, total_words[i]))
-            return true;
+            return 1U << i;
     }
-    return false;
+    return 0;
 }
 
 static dinn_status check_end(const table *t) {
@@ -117,7 +117,7 @@ static void take_header(table *t, record_list list) {
     if (t->separator == BLANKS && header->used > 1 && strcmp(header->cells[0], "#") == 0 &&
         (list.count == 1 || header[1].count < header->count))
         *header = (record){header->cells + 1, header->count - 1, header->used - 1, header->line};
-    if (strncmp(header->cells[0], "# ", 2) == 0 && strncmp(header->cells[0], "# of ", 5) != 0)
+    if (starts_with(header->cells[0], "# ") && strncmp(header->cells[0], "# of ", 5) != 0)
         header->cells[0] += 2;
     t->header = header->cells;
     t->columns = header->used;
@@ -138,11 +138,10 @@ static dinn_status take_rows(table *t, record_list list) {
         p->first_row = p->first_row.line ? p->first_row : *row;
         TRY(check_length(t, row));
         t->records[t->rows++] = *row;
-        size_t seen = p->totals_seen.count, number = 0;
-        if (is_total_word(table_cell(t, t->rows - 1, 0)))
-            TRY(categories_number(&number, &p->totals_seen, &p->total_words, t, t->rows - 1, 0));
+        unsigned word = total_word(row->cells[0]) & ~p->totals_seen;
+        p->totals_seen |= word;
         p->last_total.line = 0;
-        if (p->totals_seen.count > seen)
+        if (word)
             p->last_total = table_note(t, t->rows - 1, 0);
     }
     return t->is_last ? check_end(t) : DINN_OK;
@@ -212,11 +211,10 @@ static void close_pager(void *context) {
     arena_free(&p->first_page.memory);
     arena_free(&p->at_hand.memory);
     arena_free(&p->ahead.memory);
-    arena_free(&p->total_words);
 }
 
 static bool is_comment(const record *row) {
-    return strncmp(row->cells[0], "# ", 2) == 0 || strcmp(row->cells[0], "#") == 0;
+    return starts_with(row->cells[0], "# ") || strcmp(row->cells[0], "#") == 0;
 }
 
 // A title need not have its quotation marks in order, so the pages begin below it.

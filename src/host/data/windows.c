@@ -38,7 +38,7 @@ static dinn_status find_breaks(void *context, examples page, size_t first) {
         double time = page.times ? page.times[at] : 0,
                group = page.groups || w->cuts ? group_at(w, page, at, row) : 0;
         bool by_week = split.by == SPLIT_WEEK && page.weeks && page.weeks[at] >= 0 &&
-                       (size_t)page.weeks[at] % split.every == split.offset;
+                       split_holds_out(split, (size_t)page.weeks[at]);
         bool held_out = w->cuts && (by_week || row >= w->boundary);
         bool goes_on = row > 0 && group == w->group && held_out == w->held_out &&
                        GAP * (time - w->time) >= w->step && time - w->time <= GAP * w->step;
@@ -215,7 +215,8 @@ dinn_status data_from_series(intake *in, const dinn_data *series) {
     while (in->rows < rows) {
         examples page =
             examples_slice(in->page, &data->store, 0, size_min(in->page.rows, rows - in->rows));
-        TRY(read_windows(page, w, in->rows));
+        if (in->request->with_targets) // otherwise every row is kept unseen
+            TRY(read_windows(page, w, in->rows));
         TRY(intake_add(in, page.rows));
     }
     return DINN_OK;

@@ -128,11 +128,21 @@ static dinn_status check_range(const dinn_model *model) {
                             "scale is beyond its precision");
 }
 
+// controller.h has its own formulas, which need no directed rounding.
+static dinn_status check_activation(activation_id id) {
+    return id == ACTIVATION_IDENTITY || id == ACTIVATION_RELU || id == ACTIVATION_LEAKY_RELU ||
+                   id == ACTIVATION_TANH || id == ACTIVATION_SIGMOID
+               ? DINN_OK
+               : BAD_INPUT("exported C does not have the activation %s", activation_names[id]);
+}
+
 dinn_status c_source_write(FILE *file, const dinn_model *model, const char *name) {
     SCRATCH(memory);
     bool *has_radii;
     TAKE(&memory, has_radii, model->layer_count);
     TRY(check_range(model));
+    for (size_t i = 0; i < model->layer_count; i++)
+        TRY(check_activation(model->layers[i].activation));
     write_head(file, model, name);
     fputs(controller_text, file);
     for (size_t i = 0; i < model->layer_count; i++) {

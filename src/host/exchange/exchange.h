@@ -12,6 +12,9 @@ dinn_status onnx_write(FILE *file, const dinn_model *model);
 // `name` begins the name of its function.
 dinn_status c_source_write(FILE *file, const dinn_model *model, const char *name);
 
+// By activation; NULL for the identity, and where dinn knows no operator.
+extern const char *const onnx_activations[ACTIVATION_COUNT];
+
 // Keys of ONNX metadata, whose values are lists of names in JSON.
 #define ONNX_FEATURES "dinn.features"
 #define ONNX_TARGETS "dinn.targets"

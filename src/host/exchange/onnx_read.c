@@ -124,17 +124,13 @@ static dinn_status read_window(reader *r) {
                        biases ? biases->numbers : NULL);
 }
 
-static dinn_status read_activation(reader *r) {
-    double leak = is_op(r, "LeakyRelu") ? node_number(r->node, "alpha", 0.01F) : 0;
+static dinn_status read_activation(reader *r, activation_id id) {
+    double leak = id == ACTIVATION_LEAKY_RELU ? node_number(r->node, "alpha", 0.01F) : 0;
     if (leak != 0 && !(LEAST_LEAK <= leak && leak <= 1))
         return BAD_INPUT("its slope is %g, and dinn takes those from 0 to 1", leak);
     TRY(take_row(r, 0, 0));
     return fold_activation(&r->fold,
-                           is_op(r, "Tanh")      ? ACTIVATION_TANH
-                           : is_op(r, "Sigmoid") ? ACTIVATION_SIGMOID
-                           : leak                ? ACTIVATION_LEAKY_RELU
-                                                 : ACTIVATION_RELU,
-                           leak);
+                           id == ACTIVATION_LEAKY_RELU && leak == 0 ? ACTIVATION_RELU : id, leak);
 }
 
 // Its constants run along axis 1. Up to version 13, more outputs are the only sign of training.
@@ -225,10 +221,7 @@ static dinn_status apply(reader *r) {
                      {"Sub", read_arithmetic},
                      {"Mul", read_arithmetic},
                      {"Div", read_arithmetic},
-                     {"Relu", read_activation},
-                     {"LeakyRelu", read_activation},
-                     {"Tanh", read_activation},
-                     {"Sigmoid", read_activation},
+
                      {"BatchNormalization", read_normalisation},
                      {"Scaler", read_scaler},
                      {"Cast", read_cast}};
@@ -241,6 +234,10 @@ static dinn_status apply(reader *r) {
         for (size_t i = 0; i < COUNT_OF(operators); i++) {
             if (is_op(r, operators[i].name))
                 return operators[i].read(r);
+        }
+        for (activation_id id = 0; id < ACTIVATION_COUNT; id++) {
+            if (onnx_activations[id] && is_op(r, onnx_activations[id]))
+                return read_activation(r, id);
         }
         TRY(value_rearrange(&r->out, &known, &r->memory, node, r->in));
     }

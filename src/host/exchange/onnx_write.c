@@ -78,12 +78,13 @@ static dinn_status add_scaling(writer *w, const char *kind, const double *values
     return add_constant(w, neutral ? "scale" : "shift", values, 0, count);
 }
 
+const char *const onnx_activations[ACTIVATION_COUNT] = {[ACTIVATION_RELU] = "Relu",
+                                                        [ACTIVATION_LEAKY_RELU] = "LeakyRelu",
+                                                        [ACTIVATION_TANH] = "Tanh",
+                                                        [ACTIVATION_SIGMOID] = "Sigmoid"};
+
 // ONNX has the slope of a leaky ReLU only in float32.
 static dinn_status add_layer(writer *w, const layer *l) {
-    static const char *const operators[ACTIVATION_COUNT] = {[ACTIVATION_RELU] = "Relu",
-                                                            [ACTIVATION_LEAKY_RELU] = "LeakyRelu",
-                                                            [ACTIVATION_TANH] = "Tanh",
-                                                            [ACTIVATION_SIGMOID] = "Sigmoid"};
     Onnx__Attribute turned = ONNX__ATTRIBUTE__INIT, slope = ONNX__ATTRIBUTE__INIT;
     bool leaks = l->activation == ACTIVATION_LEAKY_RELU;
     turned.name = "transB";
@@ -93,8 +94,8 @@ static dinn_status add_layer(writer *w, const layer *l) {
     slope.name = "alpha";
     slope.type = FLOAT_ATTRIBUTE;
     slope.f = (float)l->leak;
-    if (l->activation != ACTIVATION_IDENTITY && !operators[l->activation])
-        return BAD_INPUT("ONNX has no operator for the activation %s",
+    if (l->activation != ACTIVATION_IDENTITY && !onnx_activations[l->activation])
+        return BAD_INPUT("dinn knows no ONNX operator for the activation %s",
                          activation_names[l->activation]);
     if (leaks && w->model->precision == DINN_FLOAT64 && slope.f != l->leak)
         return BAD_INPUT("ONNX would round the leak %g to float32, and the bounds of this float64 "
@@ -105,7 +106,7 @@ static dinn_status add_layer(writer *w, const layer *l) {
     TRY(add_constant(w, "bias", w->model->parameters + l->biases, 0, l->outputs));
     return l->activation == ACTIVATION_IDENTITY
                ? DINN_OK
-               : add_node(w, operators[l->activation], leaks ? &slope : NULL);
+               : add_node(w, onnx_activations[l->activation], leaks ? &slope : NULL);
 }
 
 // With the parts that it points to.

@@ -12,12 +12,6 @@ double draw_between(double low, double high) {
     return low + (high - low) * random_uniform(1788, position++);
 }
 
-double narrowed(double x, dinn_precision precision) {
-    double largest = number_formats[precision].largest;
-    x = fmax(-largest, fmin(largest, x));
-    return precision == DINN_FLOAT32 ? (float)x : x;
-}
-
 static int draw_exponent(int low, int high) {
     return low + (int)draw_below((size_t)high - (size_t)low + 1);
 }

@@ -8,8 +8,6 @@
 void draw_restart(void);
 size_t draw_below(size_t count);
 double draw_between(double low, double high);
-// The nearest number of the precision.
-double narrowed(double x, dinn_precision precision);
 
 // Finite: ordinary, subnormal, huge, whole, or next to a point where a formula changes branch.
 double draw_hostile(dinn_precision precision);

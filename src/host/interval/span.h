@@ -53,6 +53,10 @@ span span_add(span a, span b);
 span span_sub(span a, span b);
 span span_mul(span a, span b);
 span span_div(span a, span b);
+// The furthest that a point of x is from `centre`, rounded up.
+static inline double span_reach(span x, double centre) {
+    return span_magnitude(span_sub(x, span_point(centre)));
+}
 span span_square(span x);
 span span_exp(span x);
 // Everything within relative * |x| + offset of a point x of the interval.

@@ -4,6 +4,8 @@
 
 #include "formulas/catalogue.h"
 
+#include <stdbool.h>
+
 #define ACTIVATION_ID(X, ID, name, relative, absolute) ACTIVATION_##ID,
 typedef enum { DINN_ACTIVATIONS(ACTIVATION_ID, ) ACTIVATION_COUNT } activation_id;
 
@@ -19,5 +21,9 @@ typedef struct {
 
 extern const activation_info activations[ACTIVATION_COUNT];
 extern const char *const activation_names[]; // ends in NULL
+
+static inline bool activation_errs(activation_id id) {
+    return activations[id].relative_error || activations[id].absolute_error;
+}
 
 #endif

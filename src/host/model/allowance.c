@@ -41,7 +41,7 @@ static void allow_for_activation(span *constants, number_format f, activation_id
                                  size_t inputs) {
     activation_info info = activations[activation];
     constants[LAYER_RELATIVE_ERROR] = span_point(info.relative_error * f.roundoff);
-    if (info.relative_error || info.absolute_error)
+    if (activation_errs(activation))
         constants[LAYER_ABSOLUTE_ERROR] =
             span_point(fmax(info.absolute_error * f.roundoff, f.normal));
     constants[LAYER_OVERFLOW_WIDTH] =

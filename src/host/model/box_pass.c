@@ -102,7 +102,7 @@ box_batch box_forward(const network *net, const box_tape *t, box_batch x, tensor
         activation_forward(net, i, box_points(a), box_points(z));
         if (id != ACTIVATION_IDENTITY)
             RUN_MAP(net->backend, activations[id].box_forward, {box_midpoints(a), a.radii},
-                    {box_midpoints(z), z.radii}, tensor_matrix(net->leaks, i, 1, 1));
+                    {box_midpoints(z), z.radii}, layer_leak(net, i));
         x = a;
     }
     return x;
@@ -115,7 +115,7 @@ box_batch box_output_deltas(const network *net, const box_tape *t, size_t rows) 
 static void slopes_backward(const network *net, size_t i, box_batch delta, box_batch z,
                             box_batch a) {
     activation_id id = net->model->layers[i].activation;
-    tensor leak = tensor_matrix(net->leaks, i, 1, 1), mid = box_midpoints(delta);
+    tensor leak = layer_leak(net, i), mid = box_midpoints(delta);
     if (id == ACTIVATION_IDENTITY)
         return;
     RUN_MAP(net->backend, activations[id].backward[PLAIN], {box_points(delta)},

@@ -32,6 +32,11 @@ typedef enum {
     OP_BLEND, // in[0] * in[1] + (1 - in[0]) * in[2]
 } op_kind;
 
+// Whether its output is a fixed linear function of its one input, given the weights.
+static inline bool op_carries(op_kind kind) { return kind == OP_MOVE || kind == OP_LINEAR; }
+// Whether it chooses between two inputs, or mixes them.
+static inline bool op_chooses(op_kind kind) { return kind == OP_MAX || kind == OP_BLEND; }
+
 #define NO_INDEX SIZE_MAX
 
 typedef struct {

@@ -96,7 +96,7 @@ static void run_copy(const network *net, const tape *room, tape *narrow, tensor 
 dinn_status dropout_moments(double *means, double *deviations, dinn_backend *backend,
                             const dinn_model *model, dinn_precision precision, const span *features,
                             size_t rows) {
-    __attribute__((cleanup(pool_free))) tensor_pool pool = {backend};
+    SCRATCH_POOL(pool, backend);
     size_t count = rows * model->output.count, samples = model->dropout.samples;
     thinner t;
     network net;

@@ -41,7 +41,7 @@ static tensor layer_forward(const inference *pass, size_t i, tensor x) {
     if (!allowance)
         return a;
     tensor errors = tensor_slice(pass->errors, ROW, i, 1);
-    if (activations[l->activation].relative_error || activations[l->activation].absolute_error)
+    if (activation_errs(l->activation))
         RUN_MAP(net->backend, MAP_LOOSEN, {a}, {a}, errors);
     RUN_MAP(net->backend, MAP_WIDTH_LIMIT, {a}, {a, z},
             tensor_slice(errors, COLUMN, LAYER_OVERFLOW_WIDTH, 1));

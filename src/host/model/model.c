@@ -6,10 +6,9 @@
 
 #include "base/random.h"
 #include "base/util.h"
-#include "interval/draw.h"
+#include "interval/format.h"
 
 const char *const model_kind_names[] = {"network", "dropout", "gaussian_process", NULL};
-const double ladder_rates[] = {0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99};
 
 void dinn_model_free(dinn_model *model) {
     if (model) {
@@ -17,6 +16,12 @@ void dinn_model_free(dinn_model *model) {
         arena_free(&model->memory);
     }
     free(model);
+}
+
+static void release(void *model) { dinn_model_free(model); }
+
+dinn_status model_free_with(arena *memory, dinn_model *model) {
+    return arena_defer(memory, release, model);
 }
 
 dinn_precision dinn_model_precision(const dinn_model *model) { return model->precision; }
@@ -44,8 +49,19 @@ dinn_status model_lay_out(dinn_model *model) {
     return DINN_OK;
 }
 
-dinn_status model_lay_out_from(dinn_model *model, const dinn_model *from) {
+dinn_status model_derive(dinn_model *model, const dinn_model *from, size_t outputs,
+                         size_t appended) {
+    size_t count = from->layer_count;
+    model->precision = from->precision;
+    model->input = from->input;
     model->stem = from->stem;
+    model->layer_count = count + (appended > 0);
+    TAKE(&model->memory, model->layers, model->layer_count);
+    memcpy(model->layers, from->layers, count * sizeof *model->layers);
+    model->layers[count - 1].outputs = outputs;
+    if (appended)
+        model->layers[count] = (layer){outputs, appended, .activation = ACTIVATION_IDENTITY};
+    model->output.count = appended ? appended : outputs;
     TRY(model_lay_out(model));
     for (size_t part = 0; part < 2; part++) {
         double *own = model->parameters + part * model->parameter_count;
@@ -53,9 +69,9 @@ dinn_status model_lay_out_from(dinn_model *model, const dinn_model *from) {
         memcpy(own, old, from->stem.weight_count * sizeof *own);
         memcpy(own + model->weight_count, old + from->weight_count,
                from->stem.bias_count * sizeof *own);
-        for (size_t i = 0; i < size_min(from->layer_count, model->layer_count); i++) {
+        for (size_t i = 0; i < count; i++) {
             const layer *l = &from->layers[i], *to = &model->layers[i];
-            if (to->inputs != l->inputs || to->outputs < l->outputs)
+            if (to->outputs < l->outputs)
                 continue;
             memcpy(own + to->weights, old + l->weights, l->inputs * l->outputs * sizeof *own);
             memcpy(own + to->biases, old + l->biases, l->outputs * sizeof *own);
@@ -92,33 +108,11 @@ size_t model_widest_layer(const dinn_model *model) {
 }
 
 void model_set_parameter(dinn_model *model, size_t index, span x) {
-    double mid = narrowed(span_middle(x), model->precision),
-           radius = span_magnitude(span_sub(x, span_point(mid)));
+    double mid = narrowed(span_middle(x), model->precision), radius = span_reach(x, mid);
     if (model->precision == DINN_FLOAT32)
         radius = (float)radius < radius ? nextafterf((float)radius, INFINITY) : (float)radius;
     model->parameters[index] = mid;
     model->parameters[model->parameter_count + index] = fabs(radius);
-}
-
-const char *class_label(const char *const *names, size_t count, size_t index) {
-    size_t start = 0;
-    for (size_t at = 0;; at++) {
-        for (size_t i = 0; i < count; i++) {
-            if (!names[i][at] || names[i][at] != names[0][at])
-                return names[index] + start;
-        }
-        start = names[0][at] == '=' && start == 0 ? at + 1 : start;
-    }
-}
-
-bool model_gives_logits(const dinn_model *model) {
-    const scaling *s = &model->output;
-    bool fits = kind_of_model(model) == MODEL_NETWORK && s->count >= 2 &&
-                s->count <= MOST_CLASSES &&
-                model->layers[model->layer_count - 1].activation == ACTIVATION_IDENTITY;
-    for (size_t i = 0; i < s->count; i++)
-        fits = fits && s->shift[i] == 0 && s->scale[i] == 1 && strchr(s->names[i], '=');
-    return fits;
 }
 
 // A sequence may be an image's rows on purpose.
@@ -150,52 +144,6 @@ dinn_status model_take_layers(dinn_model *model, const dinn_model *from) {
     memcpy(model->parameters, from->parameters,
            2 * from->parameter_count * sizeof *from->parameters);
     return DINN_OK;
-}
-
-dinn_status model_take_band(dinn_model *model) {
-    TAKE(&model->memory, model->band.factor, model->output.count);
-    TAKE(&model->memory, model->band.least_reach, model->output.count);
-    TAKE(&model->memory, model->band.radius_limit, model->input.count);
-    TAKE(&model->memory, model->band.relative_limit, model->input.count);
-    TAKE(&model->memory, model->band.ladder, LADDER_RATES * model->output.count);
-    for (size_t i = 0; i < LADDER_RATES * model->output.count; i++)
-        model->band.ladder[i] = NAN;
-    return DINN_OK;
-}
-
-void model_drop_band(dinn_model *model) {
-    dinn_model_free(model->band.shape);
-    model->band = (model_band){0};
-}
-
-bool model_trained_on(const dinn_model *model, uint64_t data_digest) {
-    return strtoull(model->record.data_digest, NULL, 16) == data_digest;
-}
-
-dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows) {
-    training_record *r = &model->record;
-    if (!r->calibration_mask) {
-        r->mask_words = divide_up(rows, 32);
-        TAKE(&model->memory, r->calibration_mask, r->mask_words);
-    }
-    r->calibration_mask[row / 32] += 1U << row % 32;
-    return DINN_OK;
-}
-
-bool model_calibrated_on(const dinn_model *model, size_t row) {
-    const training_record *r = &model->record;
-    double word = row / 32 < r->mask_words ? r->calibration_mask[row / 32] : 0;
-    return 0 < word && word <= UINT32_MAX && (uint32_t)word >> row % 32 & 1;
-}
-
-// The mean and standard deviation of the midpoints. The scale is never below the mean radius, so a
-// column that hardly varies is not magnified until its uncertainty swamps the rest.
-void scaling_fit(scaling *s, const column_profile *columns) {
-    for (size_t c = 0; c < s->count; c++) {
-        column_profile p = columns[c];
-        s->shift[c] = p.mean;
-        s->scale[c] = p.variance > 0 ? fmax(sqrt(p.variance), p.radius) : fmax(fabs(p.first), 1);
-    }
 }
 
 static dinn_status unit_scaling(scaling *s, arena *memory, size_t count) {

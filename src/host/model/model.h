@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/dates.h"
-#include "data/profile.h"
+#include "interval/span.h"
 #include "model/activation.h"
 #include "model/kind.h"
 #include "model/stem.h"
@@ -104,6 +104,8 @@ dinn_status model_lay_out(dinn_model *model);
 // Draws the dense layers' weights from scale times He's normal distribution, and small ones for the
 // stem.
 void model_initialise(dinn_model *model, double scale, uint64_t stream);
+// Has `memory` free it.
+dinn_status model_free_with(arena *memory, dinn_model *model);
 size_t model_widest_layer(const dinn_model *model);
 // To a midpoint and a radius of the model's precision that hold the interval.
 void model_set_parameter(dinn_model *model, size_t index, span x);
@@ -114,11 +116,14 @@ bool model_gives_logits(const dinn_model *model);
 // Fails if images of that shape would reach it in the wrong order.
 dinn_status model_check_images(const dinn_model *model, grid shape, bool interleaved);
 bool model_has_radii(const dinn_model *model);
+bool model_has_trajectory(const dinn_model *model);
 // Replaces the layers and parameters with copies of another model's.
 dinn_status model_take_layers(dinn_model *model, const dinn_model *from);
-// Lays out a model that has its own dense layers and shares another's stem. It takes that stem's
-// parameters, and those of the dense layers that are there, which may have more outputs here.
-dinn_status model_lay_out_from(dinn_model *model, const dinn_model *from);
+// Gives a model with no layers the inputs, precision and layers of another, whose stem it shares.
+// The last layer has `outputs` units, and keeps its parameters if that is no fewer. A linear layer
+// of zeros with `appended` units follows, unless that is 0.
+dinn_status model_derive(dinn_model *model, const dinn_model *from, size_t outputs,
+                         size_t appended);
 // Allocates the band's arrays.
 dinn_status model_take_band(dinn_model *model);
 void model_drop_band(dinn_model *model);
@@ -127,9 +132,6 @@ bool model_trained_on(const dinn_model *model, uint64_t data_digest);
 // marked, the record has no mask.
 dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows);
 bool model_calibrated_on(const dinn_model *model, size_t row);
-
-// Takes the shifts and scales from s->count columns.
-void scaling_fit(scaling *s, const column_profile *columns);
 
 // A model with no layers, and scalings that change nothing and have no names yet.
 dinn_status model_create_bare(dinn_model **model, size_t inputs, size_t outputs);

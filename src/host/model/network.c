@@ -3,10 +3,6 @@
 #include "interval/span.h"
 #include "model/stem_pass.h"
 
-static int arithmetic(const network *net) {
-    return net->parameters.form == FORM_REAL ? PLAIN : RIGOROUS;
-}
-
 dinn_status network_open(network *net, tensor_pool *pool, const dinn_model *model,
                          dinn_precision precision, tensor_form form, dinn_product product) {
     span *leaks;
@@ -42,8 +38,9 @@ static product_call dense_product(const network *net, size_t i, tensor z, tensor
 }
 
 static map_call activation_map(const network *net, size_t i, tensor a, tensor z) {
-    map_id id = activations[net->model->layers[i].activation].forward[arithmetic(net)];
-    return (map_call){id, {a}, {z}, tensor_matrix(net->leaks, i, 1, 1)};
+    map_id id =
+        activations[net->model->layers[i].activation].forward[arithmetic_of(net->parameters)];
+    return (map_call){id, {a}, {z}, layer_leak(net, i)};
 }
 
 void dense_forward(const network *net, size_t i, tensor z, tensor x) {
@@ -122,19 +119,20 @@ tensor tape_output_delta(const network *net, const tape *t, size_t rows) {
 
 // Turns layer i's dL/da into dL/dz, in place.
 static map_call slope_map(const network *net, const tape *t, size_t i, size_t rows) {
-    map_id id = activations[net->model->layers[i].activation].backward[arithmetic(net)];
+    map_id id =
+        activations[net->model->layers[i].activation].backward[arithmetic_of(net->parameters)];
     tensor delta = tape_delta(net, t, i, rows);
     return (map_call){id,
                       {delta},
                       {delta, tensor_first_rows(t->z[i], rows), tensor_first_rows(t->a[i], rows)},
-                      tensor_matrix(net->leaks, i, 1, 1)};
+                      layer_leak(net, i)};
 }
 
 void dense_gradients(const network *net, size_t i, tensor gradients, tensor delta, tensor x) {
     RUN_PRODUCT(net->backend, layer_weights(net, gradients, i), tensor_transposed(delta), x,
                 .kind = net->product);
     net->backend->ops->reduce(net->backend, layer_biases(net, gradients, i), delta, ROW,
-                              arithmetic(net) == PLAIN ? MAP_PLAIN_ADD : MAP_ADD);
+                              addition_of(delta));
 }
 
 static void backward(const network *net, const tape *t, tensor gradients, tensor x, bool to_input) {

@@ -23,6 +23,10 @@ dinn_status network_open(network *net, tensor_pool *pool, const dinn_model *mode
 tensor layer_weights(const network *net, tensor parameters, size_t i);
 tensor layer_biases(const network *net, tensor parameters, size_t i);
 
+static inline tensor layer_leak(const network *net, size_t i) {
+    return tensor_matrix(net->leaks, i, 1, 1);
+}
+
 // z = x * W^T + b
 void dense_forward(const network *net, size_t i, tensor z, tensor x);
 // dW = delta^T * x, and db = the sum of delta's rows.

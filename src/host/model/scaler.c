@@ -65,27 +65,19 @@ static dinn_status upload_scaled(tensor *x, tensor_pool *pool, const span *value
 dinn_status scale_rows(span *values, size_t rows, dinn_backend *backend, const scaling *columns,
                        const number_format *rounding,
                        void (*direction)(const scaler *s, tensor x)) {
-    tensor_pool pool = {.backend = backend};
+    SCRATCH_POOL(pool, backend);
     tensor x;
-    dinn_status status = upload_scaled(&x, &pool, values, rows, columns, rounding, direction);
-    if (status == DINN_OK)
-        status = pool_read(&pool, values, x);
-    pool_free(&pool);
-    return status;
+    TRY(upload_scaled(&x, &pool, values, rows, columns, rounding, direction));
+    return pool_read(&pool, values, x);
 }
 
 static dinn_status fill_piece(tensor to, dinn_backend *backend, const scaling *columns,
                               const span *values) {
-    tensor_pool pool = {.backend = backend};
+    SCRATCH_POOL(pool, backend);
     tensor x;
-    dinn_status status =
-        upload_scaled(&x, &pool, values, to.shape[ROW], columns, NULL, scaler_to_network);
-    if (status == DINN_OK) {
-        tensor_take_ends(backend, to, x);
-        status = backend->ops->finish(backend);
-    }
-    pool_free(&pool);
-    return status;
+    TRY(upload_scaled(&x, &pool, values, to.shape[ROW], columns, NULL, scaler_to_network));
+    tensor_take_ends(backend, to, x);
+    return backend->ops->finish(backend);
 }
 
 dinn_status fill_scaled(tensor to, dinn_backend *backend, const scaling *columns,

@@ -143,10 +143,10 @@ void op_compute(const network *net, const operation *op, tensor out, const tenso
                                      [OP_ADD] = {MAP_ADD, MAP_PLAIN_ADD},
                                      [OP_MAX] = {MAP_MAX, MAP_PLAIN_MAX},
                                      [OP_BLEND] = {MAP_BLEND, MAP_PLAIN_BLEND}};
-    int arithmetic = out.form == FORM_REAL ? PLAIN : RIGOROUS;
+
     RUN_MAP(net->backend,
             (op->kind == OP_ACTIVATE ? activations[op->activation].forward
-                                     : maps[op->kind])[arithmetic],
+                                     : maps[op->kind])[arithmetic_of(out)],
             {out},
             {in[0], op->kind == OP_SHARE ? op_constant(net, op, STEM_SHARE, out) : in[1], in[2]},
             op_constants(net, op, LAYER_LEAK));

@@ -6,6 +6,10 @@
 
 #define MODEST_NUMBERS 2e6
 
+// The first three spares hold what stands in for an operation's operands, or their gradients. A
+// picked gate follows, and then what crosses over from each end; those five are in use together.
+enum { SPARE_GATE = 3 };
+
 size_t stem_rows(const network *net, size_t rows, double copies) {
     size_t fitting = net->stem ? (size_t)(MODEST_NUMBERS / copies /
                                           (double)(net->stem->c.slots + net->stem->c.most_gathered))
@@ -30,7 +34,7 @@ dinn_status stem_tape_open(stem_tape **opened, tensor_pool *pool, const network 
     }
     t->patches = pool_matrix(pool, precision, form, net->stem->c.most_gathered, rows);
     for (size_t i = 0; i < (use == FOR_BOXES       ? COUNT_OF(t->spare)
-                            : use == FOR_GRADIENTS ? 3
+                            : use == FOR_GRADIENTS ? SPARE_GATE
                                                    : 1);
          i++)
         t->spare[i] = pool_matrix(pool, precision, form, net->stem->c.widest, rows);
@@ -107,7 +111,7 @@ static void pick_gate(tensor in[3], const visit *v, size_t side) {
     memcpy(in, v->in[side], sizeof v->in[side]);
     if (v->op->kind != OP_BLEND || side == SIDE_POINT)
         return;
-    in[0] = spare(v, 3, in[0]);
+    in[0] = spare(v, SPARE_GATE, in[0]);
     RUN_MAP(v->net->backend, MAP_PLAIN_PICK, {in[0]},
             {in[1], in[2], v->in[side][0], v->in[other_end(side)][0]});
 }
@@ -118,7 +122,7 @@ static void allow_for(const visit *v) {
     tensor out = v->out[0], error = spare(v, 0, out);
     if (op_error(error, net, op, v->in[0]))
         RUN_MAP(net->backend, MAP_ADD, {out}, {out, error});
-    if (op->kind == OP_ACTIVATE)
+    if (op->kind == OP_ACTIVATE && activation_errs(op->activation))
         RUN_MAP(net->backend, MAP_LOOSEN, {out}, {out},
                 op_constants(net, op, LAYER_RELATIVE_ERROR));
     if (op->kind == OP_ACTIVATE || op->kind == OP_LINEAR)
@@ -138,7 +142,7 @@ void stem_run(const network *net, const stem_tape *t, size_t rows, tensor sizes)
         for (size_t side = 0; side < t->sides; side++) {
             tensor in[3];
             pick_gate(in, &v, side);
-            if (op->kind <= OP_LINEAR)
+            if (op_carries(op->kind))
                 op_carry(net, op, v.out[side], in[0], parameters_for(&v, side), side != SIDE_UPPER,
                          t->patches);
             else
@@ -161,10 +165,8 @@ tensor stem_forward(const network *net, const stem_tape *t, tensor x) {
     return stem_values(t, net->stem->c.output, 0, rows);
 }
 
-static map_id addition(tensor t) { return t.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD; }
-
 static void add_to(const visit *v, tensor sum, tensor term) {
-    RUN_MAP(v->net->backend, addition(sum), {sum}, {sum, term});
+    RUN_MAP(v->net->backend, addition_of(sum), {sum}, {sum, term});
 }
 
 static void add_parameter_gradients(const visit *v, size_t side, tensor gradients) {
@@ -182,7 +184,7 @@ static void add_parameter_gradients(const visit *v, size_t side, tensor gradient
     if (op->positions > 1) {
         folded = spare(v, 2, sums);
         backend->ops->reduce(backend, tensor_batched(folded, op->rows),
-                             tensor_batched(delta, op->rows), ROW, addition(sums));
+                             tensor_batched(delta, op->rows), ROW, addition_of(sums));
     }
     add_to(v, sums, folded);
 }
@@ -219,11 +221,11 @@ static void differentiate(const visit *v, size_t side, const tensor found[3]) {
     const network *net = v->net;
     const operation *op = v->op;
     tensor delta = v->delta[side], in[3];
-    int plain = delta.form == FORM_REAL;
+    bool plain = delta.form == FORM_REAL;
     pick_gate(in, v, side);
     if (op->kind == OP_ACTIVATE)
-        RUN_MAP(net->backend, activations[op->activation].backward[plain], {found[0]},
-                {delta, in[0], v->out[side]}, op_constants(net, op, LAYER_LEAK));
+        RUN_MAP(net->backend, activations[op->activation].backward[arithmetic_of(delta)],
+                {found[0]}, {delta, in[0], v->out[side]}, op_constants(net, op, LAYER_LEAK));
     else if (op->kind == OP_SHARE)
         op_compute(net, op, found[0], (tensor[3]){delta});
     else if (op->kind == OP_MAX)
@@ -242,7 +244,7 @@ static void return_to_picked_ends(const visit *v) {
     tensor crossing[SIDES];
     for (size_t side = SIDE_LOWER; side < SIDES; side++) {
         tensor own = v->to[side][0];
-        crossing[side] = spare(v, 3 + side, own);
+        crossing[side] = spare(v, SPARE_GATE + side, own);
         RUN_MAP(v->net->backend, MAP_PLAIN_SPLIT, {own, crossing[side]},
                 {v->in[side][1], v->in[side][2], own});
     }
@@ -278,7 +280,7 @@ void stem_backward(const network *net, const stem_tape *t, size_t rows, tensor s
         op_clear(net, totals[i]);
     for (size_t i = c->count; i-- > 0;) {
         begin_visit(&v, &c->ops[i], rows, true);
-        if (v.op->kind > OP_LINEAR)
+        if (!op_carries(v.op->kind))
             compute_back(&v);
         else if (!v.op->out.value->is_zero)
             carry_back(&v, gradients, to_input);
@@ -287,7 +289,7 @@ void stem_backward(const network *net, const stem_tape *t, size_t rows, tensor s
         return;
     net->backend->ops->reduce(net->backend,
                               tensor_matrix(gradients, net->model->weight_count, s->bias_count, 1),
-                              sums, COLUMN, addition(sums));
+                              sums, COLUMN, addition_of(sums));
     if (t->sides == SIDES)
         RUN_MAP(net->backend, MAP_PLAIN_ADD_SIGNED, {own},
                 {own, t->by_size, shaped_like(net->parameters, own)});

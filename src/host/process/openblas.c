@@ -14,6 +14,7 @@
 
 #define FUNCTIONS(X)                                                                               \
     X(openblas_set_num_threads)                                                                    \
+    X(openblas_get_num_threads)                                                                    \
     X(cblas_dgemm) X(cblas_dsyrk) X(cblas_dtrsm) X(dpotrf_) X(dpotri_) X(dpstrf_)
 
 static struct openblas { FUNCTIONS(POINTER_TO) } blas;
@@ -61,22 +62,30 @@ dinn_status openblas_load(int threads) {
                  : FAIL(DINN_FAILED, "a Gaussian process needs OpenBLAS: %s", dinn_last_error());
 }
 
-static void expect_work(size_t m, size_t k, size_t n) {
+// Returns the count before, which is the whole process's, and so perhaps the caller's own.
+static int take_threads(size_t m, size_t k, size_t n) {
+    int before = blas.openblas_get_num_threads();
     blas.openblas_set_num_threads((int)fmax(
         1, fmin(allowed_threads, (double)m * (double)k * (double)n / OPERATIONS_PER_THREAD)));
+    return before;
 }
+
+static void give_threads_back(const int *before) { blas.openblas_set_num_threads(*before); }
+
+#define EXPECT_WORK(m, k, n)                                                                       \
+    __attribute__((cleanup(give_threads_back), unused)) int before = take_threads(m, k, n)
 
 // Each LAPACK_ macro expands to a call by the function's own name.
 bool cholesky(double *a, size_t n) {
     lapack_int size = (lapack_int)n, fault;
-    expect_work(n, n, n / 3);
+    EXPECT_WORK(n, n, n / 3);
     blas.LAPACK_dpotrf("L", &size, a, &size, &fault);
     return fault == 0;
 }
 
 void cholesky_invert(double *l, size_t n) {
     lapack_int size = (lapack_int)n, fault;
-    expect_work(n, n, n / 3);
+    EXPECT_WORK(n, n, n / 3);
     blas.LAPACK_dpotri("L", &size, l, &size, &fault);
 }
 
@@ -100,7 +109,7 @@ dinn_status cholesky_pivots(size_t *order, double *a, size_t n) {
     double *work, tolerance = -1; // its default
     TAKE(&memory, pivots, n);
     TAKE(&memory, work, 2 * n);
-    expect_work(n, n, n / 3);
+    EXPECT_WORK(n, n, n / 3);
     blas.LAPACK_dpstrf("L", &size, a, &size, pivots, &rank, &tolerance, work, &fault);
     for (size_t i = 0; i < n; i++)
         order[i] = (size_t)pivots[i] - 1;
@@ -108,20 +117,20 @@ dinn_status cholesky_pivots(size_t *order, double *a, size_t n) {
 }
 
 void triangle_solve(double *b, const double *l, bool transposed, size_t n, size_t columns) {
-    expect_work(n, n, columns);
+    EXPECT_WORK(n, n, columns);
     blas.cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, transposed ? CblasTrans : CblasNoTrans,
                      CblasNonUnit, (int)n, (int)columns, 1, l, (int)n, b, (int)n);
 }
 
 void add_square(double *c, double kept, double factor, const double *a, size_t n, size_t k) {
-    expect_work(n, n, k);
+    EXPECT_WORK(n, n, k);
     blas.cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, (int)n, (int)k, factor, a, (int)n,
                      kept, c, (int)n);
 }
 
 void add_product(double *c, double kept, double factor, const double *a, const double *b,
                  bool transposed, size_t stride, size_t m, size_t k, size_t n) {
-    expect_work(m, k, n);
+    EXPECT_WORK(m, k, n);
     blas.cblas_dgemm(CblasColMajor, CblasNoTrans, transposed ? CblasTrans : CblasNoTrans, (int)m,
                      (int)n, (int)k, factor, a, (int)m, b, (int)stride, kept, c, (int)m);
 }

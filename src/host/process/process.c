@@ -2,7 +2,6 @@
 
 #include <omp.h>
 
-#include "backend/backend.h"
 #include "base/util.h"
 #include "process/openblas.h"
 
@@ -22,10 +21,6 @@ dinn_status process_create(dinn_model *model, size_t points, bool inducing) {
     model->process = g;
     model->precision = DINN_FLOAT64;
     return DINN_OK;
-}
-
-int process_threads(const dinn_backend *backend) {
-    return backend->ops->on_host ? backend->info.threads : omp_get_max_threads();
 }
 
 // It would take hundreds of megabytes in a file, and takes under a second here.

@@ -30,8 +30,6 @@ typedef struct gaussian_process {
 // Gives the model one, of zeros.
 dinn_status process_create(dinn_model *model, size_t points, bool inducing);
 
-// Its plain arithmetic is the processor's, whatever the backend.
-int process_threads(const dinn_backend *backend);
 // The results are x.count x targets, and `deviations` may be NULL. It is that of a new observation,
 // noise included.
 dinn_status process_moments(double *means, double *deviations, gaussian_process *g, point_set x,

@@ -60,4 +60,7 @@ size_t entry_whole(entry e, size_t least, size_t most, size_t fallback);
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+// A file name. One from the recipe's file is taken relative to that file.
+const char *entry_file(entry e);
+
 #endif

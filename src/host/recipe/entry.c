@@ -193,3 +193,14 @@ size_t entry_whole(entry e, size_t least, size_t most, size_t fallback) {
     entry_fail(e, "expected a whole number from %zu to %zu, not '%s'", least, most, text);
     return fallback;
 }
+
+const char *entry_file(entry e) {
+    const char *file = entry_text(e, NULL), *slash = strrchr(e.doc->name, '/');
+    if (!file || *file == '/' || !slash || e.node > e.doc->nodes_from_file)
+        return file;
+    const char *beside =
+        arena_print(e.doc->memory, "%.*s/%s", (int)(slash - e.doc->name), e.doc->name, file);
+    if (!beside)
+        e.doc->status = OUT_OF_MEMORY();
+    return beside;
+}

@@ -10,17 +10,6 @@ static const char *const default_stages[] = {
     [MODEL_DROPOUT] = "stages=[{kind: point, rate: 3e-3, schedule: cosine}, {kind: calibrate}]",
     [MODEL_PROCESS] = "stages=[{kind: fit}, {kind: calibrate}]"};
 
-const char *entry_file(entry e) {
-    const char *file = entry_text(e, NULL), *slash = strrchr(e.doc->name, '/');
-    if (!file || *file == '/' || !slash || e.node > e.doc->nodes_from_file)
-        return file;
-    const char *beside =
-        arena_print(e.doc->memory, "%.*s/%s", (int)(slash - e.doc->name), e.doc->name, file);
-    if (!beside)
-        e.doc->status = OUT_OF_MEMORY();
-    return beside;
-}
-
 static stage_kind kind_of(entry stages, size_t index) {
     return entry_choice(entry_key(entry_item(stages, index), "kind"), stage_names, STAGE_POINT);
 }

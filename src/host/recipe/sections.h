@@ -20,7 +20,4 @@ recipe_name read_name(entry e);
 // A list of names that is not empty, if it is there.
 dinn_status read_columns(name_list *names, entry list);
 
-// A file name. One from the recipe's file is taken relative to that file.
-const char *entry_file(entry e);
-
 #endif

@@ -1,13 +1,11 @@
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "base/util.h"
 #include "report/report.h"
 #include "store/h5.h"
 #include "store/store.h"
-#include "study/assessment.h"
 #include "study/portrait.h"
-#include "train/rows.h"
 
 typedef enum { FILE_DATA, FILE_MODEL, FILE_RESULT } file_kind;
 
@@ -33,42 +31,11 @@ static dinn_status tell_kind(file_kind *kind, const char *path) {
     return DINN_OK;
 }
 
-// Of data that it was trained on, the rows that had the least say in the model.
-static dinn_status choose_scored_rows(row_set *rows, json_t *entry, arena *memory,
-                                      const dinn_model *model, const dinn_recipe *recipe,
-                                      const dinn_data *data) {
-    bool same = model_trained_on(model, data->digest), splits = recipe->data.split.by != SPLIT_NONE;
-    row_marks marks;
-    size_t seen = 0;
-    *rows = data->rows;
-    if (same) {
-        TRY(data_split(&marks, memory, data, recipe->data.split, recipe->seed));
-        for (size_t row = 0; !splits && row < data->rows.count; row++) {
-            if (model_calibrated_on(model, row))
-                marks_set(marks, row);
-        }
-        TRY(row_set_pick(rows, memory, data->rows, marks, true));
-    }
-    if (!same || (splits && recipe->model.from.text))
-        TRY(count_seen_rows(&seen, model, data, *rows));
-    const char *label = seen           ? "rows, some of which or of whose groups it was trained on"
-                        : !same        ? "other rows"
-                        : !rows->count ? "training rows, which flatter it"
-                        : splits       ? "held-out rows"
-                                       : "calibration rows, which its band was fitted to";
-    *rows = rows->count ? *rows : data->rows;
-    json_object_set_new(entry, "scored_on", json_sprintf("%zu %s", rows->count, label));
-    return DINN_OK;
-}
-
 static dinn_status refuse_classifier(const char *path) {
     return BAD_INPUT("%s: the report's charts are of regressions, and not of a classifier; `dinn "
                      "evaluate` and `dinn cv` give its scores",
                      path);
 }
-
-static void free_model(void *model) { dinn_model_free(model); }
-static void free_data(void *data) { dinn_data_free(data); }
 
 typedef struct {
     const dinn_report_options *what;
@@ -82,11 +49,9 @@ static dinn_status add_model(json_t *entry, const gathering *g, const char *path
     SCRATCH(memory);
     dinn_model *model;
     dinn_recipe *recipe;
-    dinn_data *data;
-    row_set rows;
-    assessment found;
+
     TRY(model_load(&model, path));
-    TRY(arena_defer(&memory, free_model, model));
+    TRY(model_free_with(&memory, model));
     if (model->classifies)
         return refuse_classifier(path);
     TRY(stored_recipe(&recipe, model, g->what->settings, g->what->setting_count));
@@ -94,21 +59,16 @@ static dinn_status add_model(json_t *entry, const gathering *g, const char *path
     portray_claims(entry, model);
     portray_curve(entry, model, recipe);
     json_object_set_new(entry, "recipe", json_string(model->record.recipe));
-    if (!g->data)
-        return DINN_OK;
-    TRY(data_load_for(&data, recipe, model, g->data, true));
-    TRY(arena_defer(&memory, free_data, data));
-    predictor p = {g->backend, model, {model->precision, .method = g->options->method}};
-    TRY(choose_scored_rows(&rows, entry, &memory, model, recipe, data));
-    TRY(assessment_open(&found, &memory, data, g->options));
-    TRY(assessment_add(&found, &p, rows));
-    TRY(assessment_write(entry, &found));
-    return portray_layers(entry, &p, rows);
+    return g->data ? portray_scores(entry,
+                                    &(predictor){g->backend,
+                                                 model,
+                                                 {model->precision, .method = g->options->method}},
+                                    recipe, g->data, g->options)
+                   : DINN_OK;
 }
-
 static dinn_status add_result(json_t *entry, const char *path) {
     json_auto_t *result = NULL;
-    TRY(value_load(&result, path, "cv"));
+    TRY(result_load(&result, path, "cv"));
     if (json_object_get(json_object_get(result, "scores"), "accuracy"))
         return refuse_classifier(path);
     json_object_update(entry, result);

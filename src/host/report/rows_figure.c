@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/util.h"
-#include "data/score.h"
+#include "bounds/score.h"
 #include "report/figures.h"
 
 enum { ROW_TICKS = 8, DATES = 8 };

@@ -85,6 +85,16 @@ static dinn_status read_rows(examples into, void *source, size_t first) {
     return status;
 }
 
+static dinn_status find_column(size_t *column, const data_reader *r, int index, recipe_name name) {
+    const stored_part *part = &r->parts[index];
+    size_t count = part->ends[0].shape.columns;
+    *column = name_index(part->names, count, name.text);
+    return *column < count ? DINN_OK
+                           : BAD_INPUT("%s: %s has no column '%s' (wanted by %s)%s", r->file.path,
+                                       part_paths[index], name.text, name.place,
+                                       suggest(name.text, part->names, count).text);
+}
+
 // Takes the columns that are wanted, in the order wanted; with none, all but those to ignore.
 static dinn_status open_columns(column_set *set, data_reader *r, int index, name_list wanted,
                                 name_list ignore) {
@@ -99,20 +109,14 @@ static dinn_status open_columns(column_set *set, data_reader *r, int index, name
     part->names = h5_read_texts(file, group, "names", columns);
     TRY(file->status);
     TAKE(file->memory, part->picked, size_max(columns, wanted.count));
+    for (size_t i = 0, unused; i < ignore.count && wanted.count == 0; i++)
+        TRY(find_column(&unused, r, index, ignore.items[i]));
     for (size_t c = 0; c < columns && wanted.count == 0; c++) {
         if (!name_list_has(ignore, part->names[c]))
             part->picked[part->count++] = c;
     }
-    for (const recipe_name *name = wanted.items; part->count < wanted.count; name++) {
-        size_t c = 0;
-        while (c < columns && strcmp(part->names[c], name->text) != 0)
-            c++;
-        if (c == columns)
-            return BAD_INPUT("%s: %s has no column '%s' (wanted by %s)%s", file->path, group,
-                             name->text, name->place,
-                             suggest(name->text, part->names, columns).text);
-        part->picked[part->count++] = c;
-    }
+    for (size_t i = 0; i < wanted.count; i++)
+        TRY(find_column(&part->picked[part->count++], r, index, wanted.items[i]));
     if (part->count == 0)
         return BAD_INPUT("%s: no column is left to be a feature", file->path);
     set->count = part->count;
@@ -124,10 +128,9 @@ static dinn_status open_columns(column_set *set, data_reader *r, int index, name
 
 static dinn_status open_parts(data_reader *r, dinn_data *data, const data_request *request) {
     h5_file *file = &r->file;
-    size_t bytes;
-    if (h5_has(file, "/layers"))
+    if (h5_holds_model(file))
         h5_reject(file, "this is a model, where data is expected");
-    r->rows = h5_measure(file, "/features/lower", 2, &bytes).rows;
+    r->rows = h5_measure(file, "/features/lower", 2).shape.rows;
     TRY(open_columns(&data->features, r, PART_FEATURES, request->features,
                      request->settings->ignore));
     if (request->with_targets)
@@ -137,6 +140,7 @@ static dinn_status open_parts(data_reader *r, dinn_data *data, const data_reques
                         data->targets.count == r->parts[PART_TARGETS].ends[0].shape.columns;
     if (h5_has_attribute(file, part_paths[PART_FEATURES], "channels"))
         data->shape = read_grid(file, part_paths[PART_FEATURES]);
+    data->interleaved = h5_has_attribute(file, part_paths[PART_FEATURES], "interleaved");
     for (size_t c = 0; c < data->features.count && request->for_training; c++) {
         if (name_list_has(request->settings->categorical, data->features.names[c]))
             h5_reject(file, "'%s' is a numeric feature here; categories need a text table",

@@ -79,10 +79,11 @@ static dinn_status begin(void *context, dinn_data *data) {
         h5_write_texts(&w->file, part_paths[p], "names", H5_VECTOR(sets[p]->count), sets[p]->names);
     }
     if (data->has_classes)
-        h5_write_texts(&w->file, part_paths[PART_TARGETS], "kind", H5_SCALAR,
-                       (const char *[]){"classes"});
+        h5_write_text(&w->file, part_paths[PART_TARGETS], "kind", "classes");
     if (grid_size(data->shape))
         write_grid(&w->file, part_paths[PART_FEATURES], data->shape);
+    if (data->interleaved)
+        h5_write_number(&w->file, part_paths[PART_FEATURES], "interleaved", H5T_STD_I32LE, 1);
     for (size_t p = PART_GROUPS; p < PART_ASSUMED; p++) {
         if (data->store.bytes[p])
             TRY(add_plane(w, 2 * p, part_paths[p], H5T_IEEE_F64LE, vector));

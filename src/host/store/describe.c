@@ -104,33 +104,40 @@ static json_t *describe_data(const dinn_data *data, row_profile profile) {
 
 dinn_status model_describe(char **json, const dinn_model *model) {
     json_auto_t *description = describe_model(model);
-    return description ? value_text(json, description)
+    return description ? result_text(json, description)
                        : BAD_INPUT("the model holds text that is not UTF-8");
+}
+
+static dinn_status describe_model_file(json_t **description, const char *path, bool is_checkpoint) {
+    dinn_model *model;
+    TRY(model_load(&model, path));
+    *description = describe_model(model);
+    if (is_checkpoint)
+        json_object_set_new(*description, "kind", json_string("checkpoint"));
+    dinn_model_free(model);
+    return DINN_OK;
+}
+
+static dinn_status describe_data_file(json_t **description, const char *path, bool has_targets) {
+    SCRATCH(memory);
+    dinn_data *data;
+    row_profile profile;
+    TRY(data_load(&data, path, &(data_request){&(data_settings){0}, .with_targets = has_targets}));
+    TRY(data_free_with(&memory, data));
+    TRY(profile_rows(&profile, &memory, data->rows));
+    *description = describe_data(data, profile);
+    return DINN_OK;
 }
 
 dinn_status file_describe(char **json, const char *path) {
     h5_file file = h5_open(path, NULL);
-    bool is_model = h5_has(&file, "/layers") || h5_has(&file, "/process"),
-         is_checkpoint = h5_has(&file, "/checkpoint");
-    data_request request = {.settings = &(data_settings){0},
-                            .with_targets = h5_has(&file, "/targets")};
+    bool is_model = h5_holds_model(&file), is_checkpoint = h5_has(&file, "/checkpoint"),
+         has_targets = h5_has(&file, "/targets");
+    json_auto_t *description = NULL;
     TRY(h5_close(&file));
-    dinn_model *model = NULL;
-    dinn_data *data = NULL;
-    row_profile profile;
-    TRY(is_model ? model_load(&model, path) : data_load(&data, path, &request));
-    dinn_status status = is_model ? DINN_OK : profile_rows(&profile, &data->memory, data->rows);
-    if (status != DINN_OK) {
-        dinn_data_free(data);
-        return status;
-    }
-    json_t *description = is_model ? describe_model(model) : describe_data(data, profile);
-    if (is_model && is_checkpoint)
-        json_object_set_new(description, "kind", json_string("checkpoint"));
+    TRY(is_model ? describe_model_file(&description, path, is_checkpoint)
+                 : describe_data_file(&description, path, has_targets));
     *json = json_dumps(description, JSON_INDENT(2));
-    json_decref(description);
-    dinn_model_free(model);
-    dinn_data_free(data);
     return *json ? DINN_OK : BAD_INPUT("%s: it holds text that is not UTF-8", path);
 }
 
@@ -149,5 +156,5 @@ dinn_status totals_describe(char **json, const dinn_totals *totals) {
             json_object_set_new(described, keys[set],
                                 scores_json(totals->scores[set], totals->names, totals->targets));
     }
-    return value_text(json, described);
+    return result_text(json, described);
 }

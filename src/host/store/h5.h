@@ -82,6 +82,10 @@ void h5_add_group(h5_file *file, const char *name);
 void h5_write_number(h5_file *file, const char *object, const char *name, hid_t type, double value);
 void h5_write_texts(h5_file *file, const char *object, const char *name, h5_shape shape,
                     const char *const *texts);
+static inline void h5_write_text(h5_file *file, const char *object, const char *name,
+                                 const char *text) {
+    h5_write_texts(file, object, name, H5_SCALAR, &text);
+}
 
 // A whole data set of up to four axes.
 typedef struct {
@@ -94,12 +98,18 @@ typedef struct {
 h5_block h5_read_block(h5_file *file, const char *name);
 
 bool h5_has(h5_file *file, const char *name);
+static inline bool h5_holds_model(h5_file *file) {
+    return h5_has(file, "/layers") || h5_has(file, "/process");
+}
 size_t h5_count_members(h5_file *file, const char *group);
 bool h5_has_attribute(h5_file *file, const char *object, const char *name);
-// The shape of a non-empty data set of this rank, and the size in bytes of its numbers.
-h5_shape h5_measure(h5_file *file, const char *name, int rank, size_t *bytes);
+// Of a non-empty data set of this rank, which is not left open.
+h5_array h5_measure(h5_file *file, const char *name, int rank);
 // Reads numbers that float64 holds exactly from a data set of just this shape.
 void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, size_t stride);
+// The same, of numbers that must lie in a range.
+void h5_read_within(double *values, h5_file *file, const char *name, h5_shape shape,
+                    dinn_interval allowed);
 double h5_read_number(h5_file *file, const char *object, const char *name);
 // Exactly `count` texts, or NULL.
 const char **h5_read_texts(h5_file *file, const char *object, const char *name, size_t count);

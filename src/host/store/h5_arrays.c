@@ -151,27 +151,28 @@ static size_t rows_in_a_chunk(hid_t set) {
     return chunk[0];
 }
 
-static h5_array describe(h5_file *file, const char *name, int rank) {
+// Leaves it open, even if it is rejected.
+static h5_array open_with(h5_file *file, const char *name, int rank, hid_t access) {
     TAKE_TURN;
-    h5_array array = {.shape = {rank, 1, 1}, .chunk_rows = 1};
+    h5_array array = {H5Dopen2(file->id, name, access), .shape = {rank, 1, 1}, .chunk_rows = 1};
     snprintf(array.name.text, sizeof array.name.text, "%s", name);
-    HANDLE set = H5Dopen2(file->id, name, H5P_DEFAULT);
-    measure(&array, file, set);
-    if (file->status == DINN_OK)
-        array.chunk_rows = rows_in_a_chunk(set);
+    measure(&array, file, array.id);
     return array;
 }
 
-h5_shape h5_measure(h5_file *file, const char *name, int rank, size_t *bytes) {
-    h5_array array = describe(file, name, rank);
-    *bytes = array.bytes;
-    return array.shape;
+h5_array h5_measure(h5_file *file, const char *name, int rank) {
+    TAKE_TURN;
+    h5_array array = open_with(file, name, rank, H5P_DEFAULT);
+    if (file->status == DINN_OK)
+        array.chunk_rows = rows_in_a_chunk(array.id);
+    h5_close_array(&array);
+    return array;
 }
 
 // The cache holds the chunks of a row, so that reading in order unpacks each only once.
 h5_array h5_open_array(h5_file *file, const char *name, int rank) {
     TAKE_TURN;
-    h5_array array = describe(file, name, rank);
+    h5_array array = h5_measure(file, name, rank);
     HANDLE list = H5Pcreate(H5P_DATASET_ACCESS);
     double band = (double)array.chunk_rows * (double)(array.shape.columns * array.bytes);
     H5Pset_chunk_cache(list, CACHE_SLOTS, (size_t)fmin(2 * band, MOST_CACHED),
@@ -202,7 +203,7 @@ void h5_read_rows(double *values, h5_file *file, const h5_array *array, size_t f
 
 void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, size_t stride) {
     SCRATCH(scratch);
-    h5_array array = h5_open_array(file, name, shape.rank);
+    h5_array array = open_with(file, name, shape.rank, H5P_DEFAULT);
     h5_expect_shape(file, &array, shape);
     double *dense =
         file->status == DINN_OK && stride > 1 ? dense_copy(file, &scratch, shape) : NULL;
@@ -210,6 +211,18 @@ void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, si
     for (size_t i = 0; dense && i < shape.rows * shape.columns; i++)
         values[i * stride] = dense[i];
     h5_close_array(&array);
+}
+
+void h5_read_within(double *values, h5_file *file, const char *name, h5_shape shape,
+                    dinn_interval allowed) {
+    h5_read(values, file, name, shape, 1);
+    for (size_t i = 0, count = file->status == DINN_OK ? shape.rows * shape.columns : 0; i < count;
+         i++) {
+        if (!(allowed.lower <= values[i] && values[i] <= allowed.upper)) {
+            h5_reject(file, "%s holds %g", name, values[i]);
+            return;
+        }
+    }
 }
 
 h5_block h5_read_block(h5_file *file, const char *name) {

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/util.h"
 #include "store/h5.h"
 
 enum { IDX_BYTES = 8, MOST_COLOURS = 4 };

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "store/h5.h"
 
 json_t *number_json(double x) { return isfinite(x) ? json_real(x) : json_null(); }
 
@@ -74,28 +73,28 @@ json_t *scores_json(const dinn_score *scores, const char *const *names, size_t t
     return overall;
 }
 
-dinn_status value_text(char **text, const json_t *value) {
+dinn_status result_text(char **text, const json_t *value) {
     *text = json_dumps(value, JSON_INDENT(2));
     return *text ? DINN_OK : OUT_OF_MEMORY();
 }
 
-dinn_status value_save(const json_t *value, const char *path) {
+dinn_status result_save(const json_t *value, const char *path) {
     output o;
     TRY(output_open(&o, path, false));
     bool written = json_dumpf(value, o.file, 0) == 0 && fputc('\n', o.file) != EOF;
     return output_close(&o, written ? DINN_OK : output_blame(&o));
 }
 
-dinn_status value_load(json_t **value, const char *path, const char *kind) {
+dinn_status result_load(json_t **value, const char *path, const char *kind) {
     json_error_t problem;
     json_auto_t *loaded = json_load_file(path, 0, &problem);
     if (!loaded)
         return BAD_INPUT("%s: %s", path, problem.text);
     if (strcmp(member_text(loaded, "kind"), kind) != 0)
         return BAD_INPUT("%s: it is no result of `dinn %s`", path, kind);
-    if (MEMBER(loaded, "format_version") != FORMAT_VERSION)
+    if (MEMBER(loaded, "format_version") != RESULT_VERSION)
         return BAD_INPUT("%s: its format_version is %g, and this dinn reads %d", path,
-                         MEMBER(loaded, "format_version"), FORMAT_VERSION);
+                         MEMBER(loaded, "format_version"), RESULT_VERSION);
     *value = json_incref(loaded);
     return DINN_OK;
 }

@@ -10,8 +10,6 @@
 #include "store/images.h"
 #include "store/store.h"
 
-static void free_data(void *data) { dinn_data_free(data); }
-
 static dinn_status begin_data(dinn_data *data, const char *path, const data_request *request) {
     data->summary = "";
     data->date_order = request->settings->date_order;
@@ -21,11 +19,11 @@ static dinn_status begin_data(dinn_data *data, const char *path, const data_requ
 }
 
 // The table's rows are all kept, complete or not.
-static dinn_status read_windows(intake *in) {
+static dinn_status read_series(intake *in) {
     data_request request = *in->request;
     dinn_data *series;
     KEEP(series, calloc(1, sizeof *series));
-    TRY(arena_defer(&in->data->memory, free_data, series));
+    TRY(data_free_with(&in->data->memory, series));
     if (!request.for_training)
         TRY(window_channels(&request.features, &in->memory, request.features,
                             request.settings->window.length));
@@ -50,7 +48,7 @@ static dinn_status read_rows(intake *in, data_request *request, bool may_stay) {
                          "from or into HDF5 or images",
                          path);
     if (request->settings->window.length)
-        return read_windows(in);
+        return read_series(in);
     if (images->table.rows)
         TRY(images_request(request, &in->memory, images));
     in->data->shape = images->shape;

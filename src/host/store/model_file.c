@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "store/network_file.h"
 #include "store/process_file.h"
 #include "store/store.h"
@@ -43,7 +44,7 @@ static band_part band_part_of(const dinn_model *model, size_t index) {
 
 static void write_band(h5_file *file, const dinn_model *model) {
     const model_band *band = &model->band;
-    write_network(file, "/band", band->shape);
+    network_file_write(file, "/band", band->shape);
     for (size_t i = 0; i < BAND_PARTS; i++) {
         band_part part = band_part_of(model, i);
         h5_write(file, part.name, H5T_IEEE_F64LE, H5_VECTOR(part.count), part.values, 1);
@@ -53,7 +54,7 @@ static void write_band(h5_file *file, const dinn_model *model) {
     h5_write_number(file, "/band", "rate", H5T_IEEE_F64LE, band->rate);
     h5_write_number(file, "/band", "rows", H5T_STD_I64LE, (double)band->rows);
     h5_write_number(file, "/band", "groups", H5T_STD_I64LE, (double)band->groups);
-    h5_write_texts(file, "/band", "kind", H5_SCALAR, &band_kinds[band->kind]);
+    h5_write_text(file, "/band", "kind", band_kinds[band->kind]);
 }
 
 static void write_optimum(h5_file *file, model_optimum o) {
@@ -76,22 +77,21 @@ static void write_list(h5_file *file, const char *name, hid_t type, const double
         h5_write(file, name, type, H5_VECTOR(count), values, 1);
 }
 
-void write_model(h5_file *file, const dinn_model *model) {
+void model_file_write(h5_file *file, const dinn_model *model) {
     const training_record *r = &model->record;
     if (model->process)
-        write_process(file, model);
+        process_file_write(file, model);
     else
-        write_network(file, "", model);
+        network_file_write(file, "", model);
     for (size_t end = 0; model->seen && end < 2; end++)
         h5_write(file, end ? "/input/highest" : "/input/lowest", H5T_IEEE_F64LE,
                  H5_VECTOR(model->input.count), (const double *)model->seen + end, 2);
     if (model->is_imported)
-        h5_write_texts(file, "/layers", "radii", H5_SCALAR, (const char *[]){"rounding"});
+        h5_write_text(file, "/layers", "radii", "rounding");
     if (model->dropout.samples)
         write_dropout(file, model->dropout);
     if (model->fits_ranges || model->classifies)
-        h5_write_texts(file, "/output", "kind", H5_SCALAR,
-                       (const char *[]){model->classifies ? "classes" : "ranges"});
+        h5_write_text(file, "/output", "kind", model->classifies ? "classes" : "ranges");
     if (model->optimum.directions)
         write_optimum(file, model->optimum);
     if (model->band.shape)
@@ -111,14 +111,13 @@ void write_model(h5_file *file, const dinn_model *model) {
 
 dinn_status model_save(const dinn_model *model, const char *path) {
     h5_file file = h5_create(path);
-    write_model(&file, model);
+    model_file_write(&file, model);
     return h5_close(&file);
 }
 
 static dinn_status read_list(double **values, size_t *count, h5_file *file, const char *name) {
-    size_t bytes;
     if (h5_has(file, name)) {
-        *count = h5_measure(file, name, 1, &bytes).rows;
+        *count = h5_measure(file, name, 1).shape.rows;
         TAKE(file->memory, *values, *count);
         h5_read(*values, file, name, H5_VECTOR(*count), 1);
     }
@@ -131,8 +130,7 @@ static dinn_status read_record(training_record *r, h5_file *file) {
         *(const char **)((char *)r + record_texts[i].offset) =
             h5_has_attribute(file, "/", name) ? h5_read_text(file, "/", name) : "";
     }
-    size_t bytes;
-    r->epochs = h5_has(file, "/history") ? h5_measure(file, "/history/epoch", 1, &bytes).rows : 0;
+    r->epochs = h5_has(file, "/history") ? h5_measure(file, "/history/epoch", 1).shape.rows : 0;
     for (size_t c = 0; r->epochs && c < HISTORY_COLUMNS; c++) {
         TAKE(file->memory, r->history[c], r->epochs);
         h5_read(r->history[c], file, h5_member("/history", history_names[c]).text,
@@ -158,15 +156,11 @@ static model_dropout read_dropout(h5_file *file) {
 static dinn_status read_band(dinn_model *model, h5_file *file) {
     model_band *band = &model->band;
     KEEP(band->shape, calloc(1, sizeof *band->shape));
-    TRY(read_network(band->shape, file, "/band"));
+    TRY(network_file_read(band->shape, file, "/band"));
     TRY(model_take_band(model));
     for (size_t i = 0; i < BAND_PARTS; i++) {
         band_part part = band_part_of(model, i);
-        h5_read(part.values, file, part.name, H5_VECTOR(part.count), 1);
-        for (size_t at = 0; at < part.count; at++) {
-            if (!(part.values[at] >= 0))
-                h5_reject(file, "%s holds %g", part.name, part.values[at]);
-        }
+        h5_read_within(part.values, file, part.name, H5_VECTOR(part.count), (span){0, INFINITY});
     }
     if (h5_has(file, "/band/ladder"))
         h5_read(band->ladder, file, "/band/ladder", H5_MATRIX(LADDER_RATES, model->output.count),
@@ -174,10 +168,9 @@ static dinn_status read_band(dinn_model *model, h5_file *file) {
     band->rate = h5_read_number(file, "/band", "rate");
     band->rows = h5_read_count(file, "/band", "rows");
     band->groups = h5_read_count(file, "/band", "groups");
-    const char *kind = h5_read_text(file, "/band", "kind");
-    while (band->kind < BAND_POOLED && strcmp(kind, band_kinds[band->kind]) != 0)
-        band->kind++;
-    if (band->shape->stem.count || !(0 < band->rate && band->rate < 1) ||
+    band->kind = name_index(band_kinds, COUNT_OF(band_kinds), h5_read_text(file, "/band", "kind"));
+    if (band->kind == COUNT_OF(band_kinds) || band->shape->stem.count ||
+        !(0 < band->rate && band->rate < 1) ||
         band->shape->output.count != 2 * model->output.count ||
         band->shape->input.count != model->input.count + model->output.count)
         h5_reject(file, "/band does not fit the model");
@@ -185,7 +178,8 @@ static dinn_status read_band(dinn_model *model, h5_file *file) {
 }
 
 static dinn_status read_model(dinn_model *model, h5_file *file) {
-    TRY(h5_has(file, "/process") ? read_process(model, file) : read_network(model, file, ""));
+    TRY(h5_has(file, "/process") ? process_file_read(model, file)
+                                 : network_file_read(model, file, ""));
     if (h5_has(file, "/input/lowest")) {
         TAKE(&model->memory, model->seen, model->input.count);
         h5_read((double *)model->seen, file, "/input/lowest", H5_VECTOR(model->input.count), 2);

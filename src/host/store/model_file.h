@@ -5,6 +5,6 @@
 #include "model/model.h"
 #include "store/h5.h"
 
-void write_model(h5_file *file, const dinn_model *model);
+void model_file_write(h5_file *file, const dinn_model *model);
 
 #endif

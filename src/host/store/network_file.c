@@ -1,8 +1,10 @@
 #include "store/network_file.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "store/stem_file.h"
 
 static h5_name layer_name(const char *root, size_t index) {
@@ -68,16 +70,15 @@ static void write_layer(h5_file *file, const char *root, const dinn_model *model
         if (part.shape.rows)
             h5_write(file, part.name.text, stored_type(model, part), part.shape, part.values, 1);
     }
-    h5_write_texts(file, group.text, "kind", H5_SCALAR,
-                   (const char *[]){early ? stem_kind_names[early->kind] : "dense"});
-    h5_write_texts(file, group.text, "activation", H5_SCALAR, &activation_names[l.activation]);
+    h5_write_text(file, group.text, "kind", early ? stem_kind_names[early->kind] : "dense");
+    h5_write_text(file, group.text, "activation", activation_names[l.activation]);
     if (l.activation == ACTIVATION_LEAKY_RELU)
         h5_write_number(file, group.text, "leak", H5T_IEEE_F64LE, l.leak);
     if (early)
         write_stem_layer(file, group.text, *early);
 }
 
-void write_network(h5_file *file, const char *root, const dinn_model *model) {
+void network_file_write(h5_file *file, const char *root, const dinn_model *model) {
     write_scaling(file, h5_member(root, "input").text, &model->input);
     write_scaling(file, h5_member(root, "output").text, &model->output);
     if (model->stem.count)
@@ -102,8 +103,7 @@ dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t co
 
 static void read_activation(activation_id *id, double *leak, h5_file *file, const char *group) {
     const char *name = h5_read_text(file, group, "activation");
-    while (*id < ACTIVATION_COUNT && strcmp(name, activation_names[*id]) != 0)
-        ++*id;
+    *id = name_index(activation_names, ACTIVATION_COUNT, name);
     if (*id == ACTIVATION_COUNT)
         h5_reject(file, "%s has the activation '%s', which this dinn does not know", group, name);
     *leak = *id == ACTIVATION_LEAKY_RELU ? h5_read_number(file, group, "leak") : 0;
@@ -112,11 +112,10 @@ static void read_activation(activation_id *id, double *leak, h5_file *file, cons
 }
 
 static h5_shape measure_weights(dinn_model *model, h5_file *file, const char *group) {
-    size_t bytes;
-    h5_shape shape = h5_measure(file, h5_member(group, "weight_mid").text, 2, &bytes);
-    if (bytes < sizeof(double))
+    h5_array weights = h5_measure(file, h5_member(group, "weight_mid").text, 2);
+    if (weights.bytes < sizeof(double))
         model->precision = DINN_FLOAT32;
-    return shape;
+    return weights.shape;
 }
 
 static void read_dense_header(dinn_model *model, h5_file *file, const char *group) {
@@ -154,9 +153,7 @@ static void read_stem_header(dinn_model *model, h5_file *file, const char *group
 static void read_layer_header(dinn_model *model, h5_file *file, const char *root, size_t index) {
     h5_name group = layer_name(root, index);
     const char *name = h5_read_text(file, group.text, "kind");
-    stem_kind kind = 0;
-    while (kind < STEM_KINDS && strcmp(name, stem_kind_names[kind]) != 0)
-        kind++;
+    stem_kind kind = name_index(stem_kind_names, STEM_KINDS, name);
     if (kind < STEM_KINDS && index == 0)
         model->stem.input = read_grid(file, h5_member(root, "input").text);
     if (kind < STEM_KINDS)
@@ -169,14 +166,11 @@ static void read_layer_header(dinn_model *model, h5_file *file, const char *root
 
 static void read_part(h5_file *file, layer_part part) {
     if (part.shape.rows)
-        h5_read(part.values, file, part.name.text, part.shape, 1);
-    for (size_t i = 0; file->status == DINN_OK && i < part.shape.rows * part.shape.columns; i++) {
-        if (part.is_radius ? !(part.values[i] >= 0) : !isfinite(part.values[i]))
-            h5_reject(file, "%s holds %g", part.name.text, part.values[i]);
-    }
+        h5_read_within(part.values, file, part.name.text, part.shape,
+                       part.is_radius ? (span){0, INFINITY} : (span){-DBL_MAX, DBL_MAX});
 }
 
-dinn_status read_network(dinn_model *model, h5_file *file, const char *root) {
+dinn_status network_file_read(dinn_model *model, h5_file *file, const char *root) {
     h5_name layers = h5_member(root, "layers");
     size_t count = 0;
     while (h5_has(file, layers.text) && h5_has(file, layer_name(root, count).text))

@@ -5,8 +5,8 @@
 #include "model/model.h"
 #include "store/h5.h"
 
-void write_network(h5_file *file, const char *root, const dinn_model *model);
-dinn_status read_network(dinn_model *model, h5_file *file, const char *root);
+void network_file_write(h5_file *file, const char *root, const dinn_model *model);
+dinn_status network_file_read(dinn_model *model, h5_file *file, const char *root);
 
 void write_scaling(h5_file *file, const char *group, const scaling *s);
 dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t count);

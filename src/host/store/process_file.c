@@ -29,7 +29,7 @@ static process_part array_of(const gaussian_process *g, size_t index) {
         {"/process/inner", H5_MATRIX(count, count), g->inner, any}}[index];
 }
 
-void write_process(h5_file *file, const dinn_model *model) {
+void process_file_write(h5_file *file, const dinn_model *model) {
     const gaussian_process *g = model->process;
     write_scaling(file, "/input", &model->input);
     write_scaling(file, "/output", &model->output);
@@ -43,14 +43,6 @@ void write_process(h5_file *file, const dinn_model *model) {
     h5_write_number(file, "/process", "log_marginal_likelihood", H5T_IEEE_F64LE, g->log_likelihood);
 }
 
-static void read_array(h5_file *file, process_part part) {
-    h5_read(part.values, file, part.name, part.shape, 1);
-    for (size_t i = 0; file->status == DINN_OK && i < part.shape.rows * part.shape.columns; i++) {
-        if (!(part.allowed.lower <= part.values[i] && part.values[i] <= part.allowed.upper))
-            h5_reject(file, "%s holds %g", part.name, part.values[i]);
-    }
-}
-
 static double read_variance(h5_file *file, const char *name) {
     double variance = h5_read_number(file, "/process", name);
     if (!(0 < variance && variance <= LARGEST_VALUE))
@@ -58,18 +50,18 @@ static double read_variance(h5_file *file, const char *name) {
     return variance;
 }
 
-dinn_status read_process(dinn_model *model, h5_file *file) {
-    size_t bytes;
-    h5_shape points = h5_measure(file, "/process/points", 2, &bytes),
-             weights = h5_measure(file, "/process/weights", 2, &bytes);
+dinn_status process_file_read(dinn_model *model, h5_file *file) {
+    h5_shape points = h5_measure(file, "/process/points", 2).shape,
+             weights = h5_measure(file, "/process/weights", 2).shape;
     TRY(file->status);
     TRY(read_scaling(&model->input, file, "/input", points.rows));
     TRY(read_scaling(&model->output, file, "/output", weights.rows));
     TRY(process_create(model, points.columns, h5_has(file, "/process/inner")));
     gaussian_process *g = model->process;
     for (size_t i = 0; i < ARRAYS; i++) {
-        if (array_of(g, i).values)
-            read_array(file, array_of(g, i));
+        process_part part = array_of(g, i);
+        if (part.values)
+            h5_read_within(part.values, file, part.name, part.shape, part.allowed);
     }
     g->signal_variance = read_variance(file, "signal_variance");
     g->noise_variance = read_variance(file, "noise_variance");

@@ -5,7 +5,7 @@
 #include "model/model.h"
 #include "store/h5.h"
 
-void write_process(h5_file *file, const dinn_model *model);
-dinn_status read_process(dinn_model *model, h5_file *file);
+void process_file_write(h5_file *file, const dinn_model *model);
+dinn_status process_file_read(dinn_model *model, h5_file *file);
 
 #endif

@@ -8,7 +8,7 @@
 dinn_status model_save(const dinn_model *model, const char *path);
 dinn_status model_load(dinn_model **model, const char *path);
 
-// Reads a text table or an HDF5 data set.
+// Reads a text table, an HDF5 data set or images.
 dinn_status data_load(dinn_data **data, const char *path, const data_request *request);
 
 // The recipe that a model stores, with the order that its training dates turned out to have, after
@@ -19,7 +19,7 @@ dinn_status stored_recipe(dinn_recipe **recipe, const dinn_model *model,
 dinn_status model_request(data_request *request, dinn_recipe *recipe, const dinn_model *model,
                           bool targets);
 dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
-                          const char *path, bool targets);
+                          const char *path, const dinn_table *arrays, bool targets);
 
 // Writes its usable rows to `out` as it reads them. The caller frees the summary.
 dinn_status data_prepare(char **summary, const char *path, const data_request *request,

@@ -39,8 +39,9 @@ dinn_status model_request(data_request *request, dinn_recipe *recipe, const dinn
 }
 
 dinn_status data_load_for(dinn_data **data, dinn_recipe *recipe, const dinn_model *model,
-                          const char *path, bool targets) {
+                          const char *path, const dinn_table *arrays, bool targets) {
     data_request request;
     TRY(model_request(&request, recipe, model, targets));
+    request.arrays = arrays;
     return data_load(data, path, &request);
 }

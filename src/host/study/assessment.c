@@ -209,8 +209,8 @@ static json_t *target_json(const assessment *a, size_t target) {
 
 dinn_status assessment_write(json_t *result, const assessment *a) {
     const dinn_data *data = a->data;
-    json_t *targets = json_array();
     TRY(assessment_write_scores(result, a));
+    json_t *targets = json_array();
     for (size_t t = 0; t < data->targets.count; t++)
         json_array_append_new(targets, target_json(a, t));
     json_auto_t *more =

@@ -7,7 +7,6 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "interval/scope.h"
-#include "store/h5.h"
 #include "study/assessment.h"
 #include "study/folds.h"
 #include "study/portrait.h"
@@ -152,7 +151,8 @@ static double count_weights(const cross_validation *cv) {
 // known.
 static size_t folds_side_by_side(int *workers, const cross_validation *cv) {
     const dinn_backend *backend = cv->s->backend;
-    size_t threads = (size_t)backend->info.threads, count = cv->plan.count, left = count % threads;
+    size_t threads = size_max((size_t)backend->info.threads, 1), count = cv->plan.count,
+           left = count % threads;
     double weights = count_weights(cv);
     *workers = (int)size_min(threads, count);
     if (threads == 1 || !backend->ops->on_host || !cv->s->options.scoring->ops->on_host ||
@@ -289,7 +289,7 @@ dinn_status cross_validate(json_t **result, const study *s, bool gives_up) {
     if (cv.plan.undated)
         study_remark(s, "left out %zu rows with no date", cv.plan.undated);
     run_folds(&cv);
-    json_auto_t *found = json_pack("{ss si ss ss}", "kind", "cv", "format_version", FORMAT_VERSION,
+    json_auto_t *found = json_pack("{ss si ss ss}", "kind", "cv", "format_version", RESULT_VERSION,
                                    "recipe", s->recipe->text, "by", fold_names[cv.plan.by]);
     dinn_status status = found ? conclude(found, &cv) : OUT_OF_MEMORY();
     if (status == DINN_OK || status == DINN_BLEW_UP)

@@ -1,6 +1,10 @@
 #include "study/portrait.h"
 
 #include "base/util.h"
+#include "store/store.h"
+#include "study/assessment.h"
+#include "train/rows.h"
+#include "train/stage.h"
 
 enum { MOST_CURVE_POINTS = 2000, LAYER_ROWS = 256 };
 
@@ -39,7 +43,7 @@ void portray_curve(json_t *result, const dinn_model *model, const dinn_recipe *r
     const stage_settings *settings = &recipe->stages[(size_t)stage - 1];
     json_t *curve = json_pack("{ss ss sb}", "stage", stage_names[settings->kind], "optimizer",
                               optimizer_names[settings->optimizer], "blew_up",
-                              strstr(r->outcome, " up in epoch") != NULL);
+                              strstr(r->outcome, UP_IN_EPOCH) != NULL);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         json_object_set_new(
             curve, columns[i].name,
@@ -62,4 +66,47 @@ dinn_status portray_layers(json_t *result, const predictor *p, row_set rows) {
                         json_pack("{so so}", "box", numbers_json(widths, count, 1), "affine",
                                   numbers_json(widths + count, count, 1)));
     return DINN_OK;
+}
+
+// Of data that it was trained on, the rows that had the least say in the model.
+static dinn_status choose_scored_rows(row_set *rows, json_t *entry, arena *memory,
+                                      const dinn_model *model, const dinn_recipe *recipe,
+                                      const dinn_data *data) {
+    bool same = model_trained_on(model, data->digest), splits = recipe->data.split.by != SPLIT_NONE;
+    row_marks marks;
+    size_t seen = 0;
+    *rows = data->rows;
+    if (same) {
+        TRY(data_split(&marks, memory, data, recipe->data.split, recipe->seed));
+        for (size_t row = 0; !splits && row < data->rows.count; row++) {
+            if (model_calibrated_on(model, row))
+                marks_set(marks, row);
+        }
+        TRY(row_set_pick(rows, memory, data->rows, marks, true));
+    }
+    if (!same || (splits && recipe->model.from.text))
+        TRY(count_seen_rows(&seen, model, data, *rows));
+    const char *label = seen           ? "rows, some of which or of whose groups it was trained on"
+                        : !same        ? "other rows"
+                        : !rows->count ? "training rows, which flatter it"
+                        : splits       ? "held-out rows"
+                                       : "calibration rows, which its band was fitted to";
+    *rows = rows->count ? *rows : data->rows;
+    json_object_set_new(entry, "scored_on", json_sprintf("%zu %s", rows->count, label));
+    return DINN_OK;
+}
+
+dinn_status portray_scores(json_t *entry, const predictor *p, dinn_recipe *recipe, const char *path,
+                           const dinn_study_options *options) {
+    SCRATCH(memory);
+    dinn_data *data;
+    row_set rows;
+    assessment found;
+    TRY(data_load_for(&data, recipe, p->model, path, NULL, true));
+    TRY(data_free_with(&memory, data));
+    TRY(choose_scored_rows(&rows, entry, &memory, p->model, recipe, data));
+    TRY(assessment_open(&found, &memory, data, options));
+    TRY(assessment_add(&found, p, rows));
+    TRY(assessment_write(entry, &found));
+    return portray_layers(entry, p, rows);
 }

@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/random.h"
 #include "base/util.h"
-#include "store/h5.h"
 #include "study/folds.h"
 #include "study/study.h"
 
@@ -101,8 +100,10 @@ static dinn_status run_trial(json_t **result, arena *memory, const study *s,
     quiet.options.remark = NULL;
     if (status == DINN_OK)
         status = cross_validate(result, &quiet, true);
+    if (status == DINN_STOPPED)
+        return status;
     if (!*result)
-        KEEP(*result, json_pack("{ss si ss*}", "kind", "cv", "format_version", FORMAT_VERSION,
+        KEEP(*result, json_pack("{ss si ss*}", "kind", "cv", "format_version", RESULT_VERSION,
                                 "outcome", dinn_last_error()));
     json_object_set_new(*result, "ending", json_string(endings[status]));
     json_object_set_new(*result, "settings", names_json(settings, count));
@@ -139,7 +140,7 @@ static dinn_status take_trial(json_t **result, const searcher *r, size_t number,
     KEEP(path, arena_print(&memory, "%s/trial-%zu.json", r->where->folder, number));
     TRY(draw_settings(&settings, &memory, r->s->recipe, number));
     TRY(find_origin(&origin, &memory, r->s, settings));
-    if (access(path, F_OK) == 0 && value_load(result, path, "cv") != DINN_OK)
+    if (access(path, F_OK) == 0 && result_load(result, path, "cv") != DINN_OK)
         return BAD_INPUT("%s; delete it to run that trial again", dinn_last_error());
     if (*result && strcmp(member_text(*result, "origin"), origin) != 0)
         return BAD_INPUT("%s is of another search: the recipe, its ranges or the data have "
@@ -153,7 +154,7 @@ static dinn_status take_trial(json_t **result, const searcher *r, size_t number,
     TRY(run_trial(result, &memory, r->s, settings));
     json_object_set_new(*result, "origin", json_string(origin));
     tell(r, *result, number, seconds_now() - start);
-    return value_save(*result, path);
+    return result_save(*result, path);
 }
 
 // With `runs`, runs this part's trials. Otherwise lists those of every part.

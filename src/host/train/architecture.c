@@ -5,6 +5,14 @@
 #include "train/memory.h"
 #include "train/tuning.h"
 
+// Returns how many there are.
+static size_t hidden_layers_for(size_t *sizes, size_t rows) {
+    size_t count = rows < 100 ? 2 : 3;
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = rows < 100 ? 32 : rows < 20000 ? 64 : rows < 200000 ? 128 : 256;
+    return count;
+}
+
 static const stem_layer for_images[] =
     {{STEM_CONV, 16, {4, 4}, {2, 2}, {1, 1, 1, 1}, ACTIVATION_RELU},
      {STEM_CONV, 32, {4, 4}, {2, 2}, {1, 1, 1, 1}, ACTIVATION_RELU}},

@@ -78,9 +78,8 @@ dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
                          [STAGE_ENCLOSE] = &result->enclose,
                          [STAGE_BOUNDS] = &result->bounds};
     for (stage_kind kind = STAGE_POINT; takes_steps(kind) && status == DINN_OK; kind++) {
-        tensor_pool pool = {.backend = backend};
+        SCRATCH_POOL(pool, backend);
         status = time_steps(results[kind], &pool, model, kind, options);
-        pool_free(&pool);
     }
     dinn_model_free(model);
     return status;

@@ -3,12 +3,12 @@
 
 #include "base/machine.h"
 #include "base/util.h"
-#include "train/calibrate.h"
-#include "train/checkpoint.h"
-#include "train/fit.h"
+#include "train/band/calibrate.h"
+#include "train/gaussian/fit.h"
 #include "train/memory.h"
+#include "train/resume/checkpoint.h"
 #include "train/rows.h"
-#include "train/settle.h"
+#include "train/settle/settle.h"
 #include "train/summary.h"
 #include "train/train.h"
 #include "train/tuning.h"
@@ -71,7 +71,7 @@ static dinn_status rehearse_ending(const training_run *run, size_t index, size_t
 }
 
 static dinn_status rehearse_watch(const training_run *run, size_t index, size_t rows) {
-    __attribute__((cleanup(pool_free))) tensor_pool pool = {.backend = run->backend};
+    SCRATCH_POOL(pool, run->backend);
     bool encloses = run->recipe->stages[index].kind == STAGE_ENCLOSE;
     network net;
     watch w;
@@ -89,7 +89,7 @@ typedef struct {
 // The rate is so low that the weights stay as they are. The first round of steps warms the backend
 // up.
 static dinn_status time_steps(step_times *times, const training_run *run, stage_settings stage) {
-    __attribute__((cleanup(pool_free))) tensor_pool pool = {.backend = run->backend};
+    SCRATCH_POOL(pool, run->backend);
     double start = seconds_now(), taken = 0;
     stepper s;
     stage.l2 = 0;

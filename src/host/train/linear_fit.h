@@ -2,7 +2,8 @@
 #ifndef DINN_TRAIN_LINEAR_FIT_H
 #define DINN_TRAIN_LINEAR_FIT_H
 
-#include "train/stepper.h"
+#include "data/row_set.h"
+#include "model/model.h"
 
 // Fits one target's midpoints on `training`, and gives the root mean squared error on `test`.
 dinn_status linear_fit_error(double *rmse, arena *memory, const dinn_model *model, size_t target,

@@ -10,8 +10,8 @@ enum { STEP_CONSTANTS = 2 };
 
 // On real numbers I-Adam is Adam.
 static const map_id rules[][4] = {
-    [STAGE_POINT] = {MAP_PLAIN_SGD, MAP_PLAIN_MOMENTUM, MAP_PLAIN_ADAM, MAP_PLAIN_ADAM},
-    [STAGE_ENCLOSE] = {MAP_SGD, MAP_MOMENTUM, MAP_ADAM, MAP_I_ADAM}};
+    [PLAIN] = {MAP_PLAIN_SGD, MAP_PLAIN_MOMENTUM, MAP_PLAIN_ADAM, MAP_PLAIN_ADAM},
+    [RIGOROUS] = {MAP_SGD, MAP_MOMENTUM, MAP_ADAM, MAP_I_ADAM}};
 
 double scheduled_rate(const stage_settings *stage, size_t epoch) {
     double share = 1;
@@ -34,7 +34,7 @@ static tensor constant_columns(const optimizer *o, size_t first, size_t count) {
 dinn_status optimizer_open(optimizer *o, tensor_pool *pool, const network *net,
                            const stage_settings *stage, size_t steps) {
     *o = (optimizer){.pool = pool, .net = net, .stage = stage};
-    o->rule = rules[stage->kind == STAGE_ENCLOSE ? STAGE_ENCLOSE : STAGE_POINT][stage->optimizer];
+    o->rule = rules[arithmetic_of(net->parameters)][stage->optimizer];
     o->beta1_power = o->beta2_power = span_point(1);
     tensor w = net->parameters;
     if (stage->optimizer != OPTIMIZER_SGD)

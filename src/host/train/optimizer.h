@@ -5,7 +5,7 @@
 #include "data/row_set.h"
 #include "model/network.h"
 #include "recipe/recipe.h"
-#include "train/carry.h"
+#include "train/resume/carry.h"
 
 typedef struct {
     tensor_pool *pool;

@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "data/units.h"
-#include "train/conformal.h"
+#include "train/band/conformal.h"
 #include "train/fingerprints.h"
 
 // With no held-out rows, about this many training rows are watched.

@@ -5,9 +5,10 @@
 #include "base/random.h"
 #include "store/store.h"
 #include "train/architecture.h"
-#include "train/fit.h"
+#include "train/gaussian/fit.h"
 #include "train/memory.h"
 #include "train/rows.h"
+#include "train/scaling.h"
 #include "train/train.h"
 #include "train/tuning.h"
 
@@ -20,30 +21,6 @@ static dinn_status fit_columns(scaling *s, arena *memory, const column_set *colu
         scaling_fit(s, profile);
     for (size_t c = 0; c < s->count; c++)
         KEEP(s->names[c], arena_print(memory, "%s", columns->names[c]));
-    return DINN_OK;
-}
-
-// Weights are shared across a channel, so its units are scaled alike.
-static dinn_status pool_channels(const column_profile **pooled, arena *memory,
-                                 const dinn_model *model, const column_profile *columns) {
-    column_profile *all;
-    size_t channels = model->stem.input.channels, area = model->input.count / channels;
-    TAKE(memory, all, model->input.count);
-    for (size_t c = 0; c < channels; c++) {
-        const column_profile *own = columns + c * area;
-        column_profile p = {.first = own->first};
-        for (size_t i = 0; i < area; i++)
-            p.mean += own[i].mean / (double)area;
-        for (size_t i = 0; i < area; i++) {
-            p.variance += (own[i].variance + pow(own[i].mean - p.mean, 2)) / (double)area;
-            p.radius += own[i].radius / (double)area;
-        }
-        // The mean of equal numbers need not be exact.
-        p.variance = p.variance > 1e-24 * p.mean * p.mean ? p.variance : 0;
-        for (size_t i = 0; i < area; i++)
-            all[c * area + i] = p;
-    }
-    *pooled = all;
     return DINN_OK;
 }
 
@@ -78,7 +55,7 @@ static dinn_status check_columns(recipe_name from, const char *what, const scali
 
 // Those of a warm start stand until its weights change.
 static const char *standing_guarantees(const dinn_model *model) {
-    if (model->record.guarantees && strstr(model->record.guarantees, "trajectory"))
+    if (model_has_trajectory(model))
         return "enclosure, trajectory";
     return model->optimum.directions ? "enclosure, optimum" : "enclosure";
 }
@@ -155,6 +132,16 @@ static void forget_folding(dinn_model *model) {
     model->is_imported = false;
 }
 
+// Only steps round the weights of a float64 model to float32.
+static dinn_precision precision_of(const training_run *run, bool is_new) {
+    bool rounds = is_new;
+    for (size_t i = 0; i < run->recipe->stage_count; i++)
+        rounds = rounds || takes_steps(run->recipe->stages[i].kind);
+    return run->model->process || (!rounds && run->model->precision == DINN_FLOAT64)
+               ? DINN_FLOAT64
+               : run->recipe->precision;
+}
+
 dinn_status run_open(training_run *run, dinn_backend *backend, const dinn_recipe *recipe,
                      const dinn_data *data, const dinn_train_options *options) {
     *run = (training_run){backend, recipe, .options = options ? *options : (dinn_train_options){0}};
@@ -185,7 +172,7 @@ dinn_status run_set_up(training_run *run, arena *memory, const dinn_data *data) 
     model_drop_band(run->model);
     if (run->recipe->stages[0].kind != STAGE_CALIBRATE)
         run->model->dropout = run->recipe->model.dropout;
-    run->model->precision = run->model->process ? DINN_FLOAT64 : run->recipe->precision;
+    run->model->precision = precision_of(run, is_new);
     run->model->classifies = data->has_classes;
     if (data->has_classes && !model_gives_logits(run->model))
         return BAD_INPUT("%s: the target holds classes, which need a model of kind network whose "

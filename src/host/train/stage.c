@@ -6,7 +6,7 @@
 #include "audit/audit.h"
 #include "base/random.h"
 #include "base/util.h"
-#include "train/checkpoint.h"
+#include "train/resume/checkpoint.h"
 
 #define REPORT_SECONDS 0.1
 // A run is blowing up once its loss is this many times its best, and not small either.
@@ -107,14 +107,14 @@ static void record(stage *s, double rate, span loss, reading now) {
     training_record *r = &s->run->model->record;
     span mse = now.score.interval_mse;
     double width = s->settings->kind != STAGE_ENCLOSE ? NAN : now.score.mean_width;
-    double row[HISTORY_COLUMNS] = {(double)s->progress.stage,
-                                   (double)s->progress.epoch,
-                                   rate,
-                                   loss.lower,
-                                   loss.upper,
-                                   mse.lower,
-                                   mse.upper,
-                                   width};
+    double row[HISTORY_COLUMNS] = {[HISTORY_STAGE] = (double)s->progress.stage,
+                                   [HISTORY_EPOCH] = (double)s->progress.epoch,
+                                   [HISTORY_RATE] = rate,
+                                   [HISTORY_LOSS_LOWER] = loss.lower,
+                                   [HISTORY_LOSS_UPPER] = loss.upper,
+                                   [HISTORY_MSE_LOWER] = mse.lower,
+                                   [HISTORY_MSE_UPPER] = mse.upper,
+                                   [HISTORY_MEAN_WIDTH] = width};
     for (size_t c = 0; c < HISTORY_COLUMNS; c++)
         r->history[c][r->epochs] = row[c];
     r->epochs++;
@@ -132,7 +132,7 @@ static void take_snapshot(snapshot *shot, const stage *s, reading now) {
 
 // Ordinary training may stumble and recover, so it gets more room than intervals, which never
 // narrow.
-static bool is_blowing_up(stage *s, reading now, bool frozen) {
+static bool ends_in_blow_up(stage *s, reading now, bool frozen) {
     const reading *best = &s->best.reading;
     const char *rows = s->run->held_out ? "held-out" : "training";
     size_t epoch = s->progress.epoch;
@@ -144,15 +144,16 @@ static bool is_blowing_up(stage *s, reading now, bool frozen) {
                   "start) or a smaller weight_radius",
                   rows, now.score.mean_width, USELESS_WIDTH);
     else if (frozen || !isfinite(now.relative_loss))
-        END_STAGE(s, "blew up in epoch %zu: the loss ran away, past 1e12", epoch);
+        END_STAGE(s, "blew" UP_IN_EPOCH "%zu: the loss ran away, past %g", epoch, FREEZING_LOSS);
     else if (now.relative_loss > fmax(LOSS_GROWTH * best->relative_loss, point ? 1 : 0.25))
-        END_STAGE(s,
-                  "began to blow up in epoch %zu: the %sMSE on the %s rows grew from %.3g to %.3g",
-                  epoch, point ? "" : "upper ", rows, best->score.interval_mse.upper,
-                  now.score.interval_mse.upper);
+        END_STAGE(
+            s, "began to blow" UP_IN_EPOCH "%zu: the %sMSE on the %s rows grew from %.3g to %.3g",
+            epoch, point ? "" : "upper ", rows, best->score.interval_mse.upper,
+            now.score.interval_mse.upper);
     else if (!point && now.relative_width > USELESS_WIDTH)
         END_STAGE(s,
-                  "began to blow up in epoch %zu: the mean width on the %s rows grew from %.3g to "
+                  "began to blow" UP_IN_EPOCH
+                  "%zu: the mean width on the %s rows grew from %.3g to "
                   "%.3g, over %g standard deviations of a target",
                   epoch, rows, best->score.mean_width, now.score.mean_width, USELESS_WIDTH);
     return *s->ending != '\0';
@@ -170,7 +171,7 @@ static void judge(stage *s, reading now, bool frozen) {
         END_STAGE(s, "stopped in epoch %zu: the mean width %.4g passed stop.max_width", epoch,
                   now.score.mean_width);
         s->kept = settings->patience ? &s->best : &s->previous;
-    } else if (is_blowing_up(s, now, frozen)) {
+    } else if (ends_in_blow_up(s, now, frozen)) {
         s->failed = true;
         s->kept = &s->best;
     } else if (too_wide) {

@@ -1,201 +1,8 @@
+// Putting a run's rows and state on the device, and taking steps there.
 #include "train/stepper.h"
 
-#include "base/util.h"
 #include "model/scaler.h"
-
-// Targets have unit variance, so no sane batch comes near this loss.
-#define FREEZING_LOSS 1e12
-
-// There is a row of these for a full batch, and one for the last. A batch's size divides each
-// weight.
-enum {
-    LOSS_WEIGHT,
-    QUANTILE,
-    MIDPOINT_WEIGHT,
-    RADIUS_WEIGHT,
-    LOSS_LIMIT,
-    WEIGHT_RADIUS,
-    ZERO,
-    CONSTANT_COUNT
-};
-
-static bool scales_radii(const stepper *s) { return s->ramp_steps > 0 || s->stretches; }
-
-static tensor constants_from(const stepper *s, size_t rows, size_t first) {
-    return tensor_matrix(s->constants, (rows == s->batch ? 0 : CONSTANT_COUNT) + first, 1,
-                         CONSTANT_COUNT - first);
-}
-
-static tensor constant(const stepper *s, size_t which) {
-    return tensor_matrix(s->constants, which, 1, 1);
-}
-
-static size_t rows_in_step(const stepper *s, size_t step) {
-    return size_min(s->batch, s->rows - step * s->batch);
-}
-
-static bool is_alone(const stepper *s) { return team_size(s->courier.team) == 1; }
-
-static map_id addition(const stepper *s) {
-    return s->gradients.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD;
-}
-
-static tensor own_loss(const stepper *s) {
-    return is_alone(s) ? s->loss
-                       : tensor_slice(s->losses, COLUMN, team_after(s->courier.team, 0), 1);
-}
-
-static void tally_loss(const stepper *s, tensor terms) {
-    dinn_backend *backend = s->net.backend;
-    backend->ops->reduce(backend, s->loss_sums, terms, ROW, addition(s));
-    backend->ops->reduce(backend, own_loss(s), s->loss_sums, COLUMN, addition(s));
-}
-
-// `index` has this rank's rows, out of a batch of `batch`.
-static void find_gradient(const stepper *s, tensor index, size_t batch) {
-    dinn_backend *backend = s->net.backend;
-    size_t rows = index.shape[COLUMN];
-    stage_kind kind = s->optimizer.stage->kind;
-    map_id loss = kind == STAGE_ENCLOSE     ? MAP_SQUARED_ERROR
-                  : kind == STAGE_CALIBRATE ? MAP_PLAIN_PINBALL
-                                            : MAP_PLAIN_SQUARED_ERROR;
-
-    // The next batch, X and Y.
-    tensor x = tensor_first_rows(s->x, rows), y = tensor_first_rows(s->y, rows);
-    backend->ops->gather(backend, x, s->features, index);
-    backend->ops->gather(backend, y, s->targets, index);
-    if (s->tape.masks)
-        noise_apply(&s->noise, &s->net, &s->tape, x,
-                    tensor_slice(index, COLUMN, s->batch + 1, rows));
-
-    // L = 1/(2B) * sum of (F(X) - Y)^2, or for classes the mean cross-entropy
-    tensor prediction = network_forward(&s->net, &s->tape, x);
-    tensor terms = tensor_first_rows(s->loss_terms, rows);
-    tensor delta = tape_output_delta(&s->net, &s->tape, rows),
-           weight = constants_from(s, batch, LOSS_WEIGHT);
-    if (s->net.model->classifies)
-        entropy_terms(&s->entropy, backend, terms, delta, prediction, y, weight);
-    else
-        RUN_MAP(backend, loss, {terms, delta}, {prediction, y}, weight);
-    tally_loss(s, terms);
-
-    // G <- the gradient of L
-    network_backward(&s->net, &s->tape, s->gradients, x);
-}
-
-// Besides the points' squared errors: the squares of the box's radius or, for observed ranges, of
-// the errors in its midpoint and radius. Returns the rows of terms.
-static size_t box_squares(const stepper *s, box_batch out, box_batch deltas, tensor y,
-                          size_t batch) {
-    size_t rows = y.shape[ROW];
-    const struct {
-        tensor found, wanted, delta;
-        size_t weight;
-    } parts[] = {{box_points(out), y, box_points(deltas), LOSS_WEIGHT},
-                 {box_midpoints(out), y, box_midpoints(deltas), MIDPOINT_WEIGHT},
-                 {out.radii, tensor_first_rows(s->y_radii, rows), deltas.radii, RADIUS_WEIGHT}};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        RUN_MAP(s->net.backend, MAP_PLAIN_SQUARED_ERROR,
-                {tensor_slice(s->loss_terms, ROW, i * rows, rows), parts[i].delta},
-                {parts[i].found, parts[i].wanted}, constants_from(s, batch, parts[i].weight));
-    return COUNT_OF(parts) * rows;
-}
-
-// Besides the points' cross-entropy: that of the box's worst logits, where each other class gains
-// all that it can on the row's own.
-static size_t box_entropies(const stepper *s, box_batch out, box_batch deltas, tensor y,
-                            size_t batch) {
-    dinn_backend *backend = s->net.backend;
-    size_t rows = y.shape[ROW];
-    entropy_terms(&s->entropy, backend, tensor_first_rows(s->loss_terms, rows), box_points(deltas),
-                  box_points(out), y, constants_from(s, batch, LOSS_WEIGHT));
-    RUN_MAP(backend, MAP_PLAIN_ADD, {deltas.radii}, {box_midpoints(out), out.radii});
-    entropy_terms(&s->entropy, backend, tensor_slice(s->loss_terms, ROW, rows, rows), deltas.radii,
-                  deltas.radii, y, constants_from(s, batch, RADIUS_WEIGHT));
-    RUN_MAP(backend, MAP_COPY, {box_midpoints(deltas)}, {deltas.radii});
-    return 2 * rows;
-}
-
-// The same for `bounds`.
-static void find_box_gradient(const stepper *s, tensor index, size_t batch) {
-    dinn_backend *backend = s->net.backend;
-    size_t rows = index.shape[COLUMN];
-    box_batch x = {tensor_first_rows(s->box_x.stacked, 2 * rows),
-                   tensor_first_rows(s->box_x.radii, rows)};
-    tensor y = tensor_first_rows(s->y, rows), y_radii = tensor_first_rows(s->y_radii, rows);
-    backend->ops->gather(backend, box_points(x), tensor_plane(s->features, 0), index);
-    backend->ops->gather(backend, box_midpoints(x), tensor_plane(s->features, 0), index);
-    backend->ops->gather(backend, x.radii, tensor_plane(s->features, 1), index);
-    backend->ops->gather(backend, y, tensor_plane(s->targets, 0), index);
-    if (s->optimizer.stage->fits_ranges)
-        backend->ops->gather(backend, y_radii, tensor_plane(s->targets, 1), index);
-
-    if (scales_radii(s)) {
-        backend->ops->convert(backend, s->ramp,
-                              tensor_slice(s->turn, COLUMN, tensor_count(s->turn) - 1, 1));
-        RUN_MAP(backend, MAP_PLAIN_MUL, {x.radii}, {x.radii, tensor_broadcast(s->ramp, x.radii)});
-    }
-
-    box_batch out = box_forward(&s->net, &s->box_tape, x, y),
-              deltas = box_output_deltas(&s->net, &s->box_tape, rows);
-    size_t terms =
-        (s->net.model->classifies ? box_entropies : box_squares)(s, out, deltas, y, batch);
-    tally_loss(s, tensor_first_rows(s->loss_terms, terms));
-    box_backward(&s->net, &s->box_tape, s->gradients, x, y);
-}
-
-static void clear(const stepper *s, tensor t) {
-    tensor zero = constant(s, ZERO);
-    RUN_MAP(s->net.backend, MAP_COPY, {t},
-            {tensor_broadcast(t.form == FORM_REAL ? tensor_plane(zero, 0) : zero, t)});
-}
-
-// L and G are sums over the batch's rows, so each rank takes some of those.
-static void find_own_terms(const stepper *s, size_t batch) {
-    row_range own = team_own_part(s->courier.team, batch);
-    s->net.backend->ops->gather(s->net.backend, s->turn, s->order, s->position);
-    if (own.count) {
-        (s->has_boxes ? find_box_gradient : find_gradient)(
-            s, tensor_slice(s->turn, COLUMN, own.first, own.count), batch);
-    } else {
-        clear(s, s->gradients);
-        clear(s, own_loss(s));
-    }
-}
-
-// Each rank updates its own part of the parameters.
-static void update(const void *context) {
-    const stepper *s = context;
-    dinn_backend *backend = s->net.backend;
-    if (!is_alone(s))
-        backend->ops->reduce(backend, s->loss, s->losses, COLUMN, addition(s));
-    RUN_MAP(backend, addition(s), {s->epoch_loss}, {s->epoch_loss, s->loss});
-    optimizer_freeze_unless_below(&s->optimizer, s->loss, constant(s, LOSS_LIMIT));
-
-    // m, v and W <- the update rule, one of those in formulas/optimizers.h
-    optimizer_update(&s->optimizer, s->gradients,
-                     team_own_part(s->courier.team, tensor_count(s->gradients)), s->position);
-
-    // k <- k + 1, with no arithmetic, which some devices lack in float64
-    backend->ops->convert(backend, s->position, tensor_slice(s->turn, COLUMN, s->batch, 1));
-}
-
-// As much of a step as needs no other rank.
-static void begin_step(const stepper *s, size_t batch) {
-    find_own_terms(s, batch);
-    if (is_alone(s))
-        update(s);
-}
-
-static void begin_full_step(const void *context) {
-    const stepper *s = context;
-    begin_step(s, s->batch);
-}
-
-static void begin_last_step(const void *context) {
-    const stepper *s = context;
-    begin_step(s, rows_in_step(s, s->steps - 1));
-}
+#include "train/step.h"
 
 static dinn_status load_rows(void *context, examples page, size_t first) {
     const stepper *s = context;
@@ -229,7 +36,7 @@ static dinn_status begin_window(stepper *s) {
         s->host_order[step * width + s->batch] = (double)(step + 1);
         if (scales_radii(s))
             s->host_order[(step + 1) * width - 1] =
-                s->optimizer.stage->stretch *
+                s->stage->stretch *
                 (s->ramp_steps > 0 ? fmin((double)(taken + step) / s->ramp_steps, 1) : 1);
     }
     double position = (double)(s->step % s->window_steps);
@@ -250,7 +57,7 @@ dinn_status stepper_step(stepper *s) {
     play(s, rows_in_step(s, s->step) == s->batch ? &s->full_step : &s->last_step);
     if (!is_alone(s)) {
         courier_spread(&s->courier, s->losses);
-        courier_sum(&s->courier, s->net.backend, s->gradients, addition(s));
+        courier_sum(&s->courier, s->net.backend, s->gradients, addition_of(s->gradients));
         play(s, &s->update);
         courier_spread(&s->courier, s->net.parameters);
     }
@@ -326,13 +133,15 @@ static dinn_status allocate(stepper *s) {
 dinn_status stepper_open(stepper *s, tensor_pool *pool, stepper_task task) {
     static const dinn_team alone;
     const stage_settings *stage = task.stage;
-    *s = (stepper){
-        .pool = pool, .rows = task.rows.count, .batch = size_min(stage->batch, task.rows.count)};
+    *s = (stepper){.pool = pool,
+                   .stage = stage,
+                   .rows = task.rows.count,
+                   .batch = size_min(stage->batch, task.rows.count)};
     TRY(feed_open(&s->feed, &pool->host, task.rows, s->batch, task.stream));
     s->steps = divide_up(s->rows, s->batch);
     s->window_steps = s->feed.window_rows / s->batch;
     s->has_boxes = stage->kind == STAGE_BOUNDS && (stage->width_weight != 0 || stage->fits_ranges);
-    s->stretches = s->has_boxes && stage->stretch != 1;
+
     s->ramp_steps = s->has_boxes && stage->ramp > 0
                         ? stage->ramp * (double)stage->epochs * (double)s->steps
                         : 0;
@@ -348,11 +157,11 @@ dinn_status stepper_open(stepper *s, tensor_pool *pool, stepper_task task) {
     if (stage->weight_radius > 0)
         RUN_MAP(pool->backend, MAP_ADD, {w}, {w, tensor_broadcast(constant(s, WEIGHT_RADIUS), w)});
     courier_spread(&s->courier, w); // the ranks' C libraries may have drawn them differently
-    s->full_step = pool_record(pool, (routine){begin_full_step, s});
+    s->full_step = pool_record(pool, (routine){step_begin_full, s});
     if (s->rows % s->batch)
-        s->last_step = pool_record(pool, (routine){begin_last_step, s});
+        s->last_step = pool_record(pool, (routine){step_begin_last, s});
     if (!is_alone(s))
-        s->update = pool_record(pool, (routine){update, s});
+        s->update = pool_record(pool, (routine){step_update, s});
     TRY(pool->status);
     return s->feed.streams ? DINN_OK : row_set_visit(task.rows, WITH_VALUES, load_rows, s);
 }
@@ -367,7 +176,7 @@ dinn_status stepper_begin_epoch(stepper *s, double rate) {
 
 void stepper_carry(carrier *c, void *state) {
     stepper *s = state;
-    carry_count(c, "epoch", &s->epoch, s->optimizer.stage->epochs - 1);
+    carry_count(c, "epoch", &s->epoch, s->stage->epochs - 1);
     carry_count(c, "step", &s->step, s->steps - 1);
     carry_tensor(c, "parameters", s->pool, s->net.parameters);
     carry_tensor(c, "epoch_loss", s->pool, s->epoch_loss);

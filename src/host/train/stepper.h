@@ -1,14 +1,17 @@
-// The training step, which is the paper's Algorithm 1. All that a step reads is on the device
-// before its window begins, so without a team a step makes no round trip to the host.
+// Takes the steps of step.c. All that a step reads is on the device before its window begins, so
+// without a team it makes no round trip to the host.
 #ifndef DINN_TRAIN_STEPPER_H
 #define DINN_TRAIN_STEPPER_H
 
 #include "model/box_pass.h"
-#include "train/courier.h"
 #include "train/entropy.h"
 #include "train/feed.h"
 #include "train/noise.h"
 #include "train/optimizer.h"
+#include "train/ranks/courier.h"
+
+// Targets have unit variance, so no sane batch comes near this loss.
+#define FREEZING_LOSS 1e12
 
 // What a stepper trains, on what, and with whom.
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
 
 typedef struct {
     tensor_pool *pool;
+    const stage_settings *stage;
     network net;
     tape tape;
     box_tape box_tape; // in place of `tape`, if `has_boxes`
@@ -29,8 +33,8 @@ typedef struct {
     noise noise;       // if the model has dropout
     entropy entropy;   // of a classifier
     double ramp_steps; // over which the features' radii grow; 0 for none
-    bool stretches;    // they end at another size than their own
-    tensor ramp;       // their factor now
+
+    tensor ramp; // their factor now
     optimizer optimizer;
     feed feed;
     courier courier;

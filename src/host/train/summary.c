@@ -104,7 +104,7 @@ static dinn_status describe_guarantees(writer *w) {
     if (model->dropout.samples)
         TRY(ADD_LINE(w, "              That output is the network's with no unit dropped, and not "
                         "the mean of its samples."));
-    if (strstr(model->record.guarantees, "trajectory"))
+    if (model_has_trajectory(model))
         TRY(ADD_LINE(
             w, "  Trajectory  the weights hold those of the last stage's steps on any data within "
                "the tolerances."));

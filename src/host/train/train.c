@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "bounds/methods.h"
-#include "train/calibrate.h"
-#include "train/checkpoint.h"
+#include "train/band/calibrate.h"
 #include "train/fingerprints.h"
-#include "train/fit.h"
+#include "train/gaussian/fit.h"
+#include "train/resume/checkpoint.h"
 #include "train/rows.h"
-#include "train/settle.h"
+#include "train/settle/settle.h"
 #include "train/summary.h"
 #include "train/tuning.h"
 
@@ -92,8 +92,8 @@ static dinn_status run_stages(training_run *run, const dinn_data *data) {
         TRY(run_stage(run, i));
     // An enclose stage has judged its own widths, and the other kinds are not made for their
     // bounds.
-    bool judges_width = kind_of_model(run->model) == MODEL_NETWORK &&
-                        !strstr(run->model->record.guarantees, "trajectory");
+    bool judges_width =
+        kind_of_model(run->model) == MODEL_NETWORK && !model_has_trajectory(run->model);
     return run->is_fold && !judges_width ? DINN_OK : summarise(run, judges_width);
 }
 

@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "bounds/methods.h"
 #include "data/units.h"
-#include "train/checkpoint.h"
+#include "train/resume/checkpoint.h"
 #include "train/unwatched.h"
 
 enum {
@@ -41,13 +41,6 @@ enum { UNTRIED_DECAY = 1 };
 static const double decays[] = {0.01, 0.03, 0.1, 0.3, 0.6, 1.2, 3, 10};
 static const double width_weights[] = {0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1};
 enum { FIRST_DECAY = 3 };
-
-size_t hidden_layers_for(size_t *sizes, size_t rows) {
-    size_t count = rows < 100 ? 2 : 3;
-    for (size_t i = 0; i < count; i++)
-        sizes[i] = rows < 100 ? 32 : rows < 20000 ? 64 : rows < 200000 ? 128 : 256;
-    return count;
-}
 
 static double narrowness(const dinn_model *model) {
     return fmin(1, (double)NARROW_LAYER / (double)model_widest_layer(model));
@@ -121,7 +114,7 @@ static dinn_status measure_loss(double *loss, const stepper *step, row_set rows)
     reading now;
     network net = step->net;
     // Real weights are endpoints that are equal.
-    net.parameters.form = step->optimizer.stage->fits_ranges ? FORM_ENDS : FORM_REAL;
+    net.parameters.form = step->stage->fits_ranges ? FORM_ENDS : FORM_REAL;
     TRY(watch_open(&w, step->pool, &net, rows, size_min(rows.count, MOST_MEASURED_ROWS),
                    step->courier.team));
     TRY(watch_read(&now, &w));

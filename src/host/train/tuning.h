@@ -17,8 +17,6 @@ typedef struct {
 
 stage_work work_of_stage(const training_run *run, size_t index);
 
-// The hidden layers for a table of this many training rows. Returns their number, at most 3.
-size_t hidden_layers_for(size_t *sizes, size_t rows);
 double init_scale_for(const dinn_model *model);
 
 #endif

@@ -1,9 +1,9 @@
 #include "train/unwatched.h"
 
-#include "train/checkpoint.h"
+#include "train/resume/checkpoint.h"
 
 dinn_status run_unwatched(const training_run *run, stepper *s) {
-    const stage_settings *stage = s->optimizer.stage;
+    const stage_settings *stage = s->stage;
     bool restored;
     TRY(checkpoint_restore(&restored, run, stepper_carry, s));
     while (s->epoch < stage->epochs) {

@@ -3,7 +3,7 @@
 #define DINN_TRAIN_WATCH_H
 
 #include "model/inference.h"
-#include "train/stepper.h"
+#include "train/ranks/team.h"
 
 typedef struct {
     inference pass;

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "base/util.h"
-#include "interval/draw.h"
 #include "interval/format.h"
 #include "model/scaler.h"
 
@@ -47,16 +46,9 @@ static dinn_status build(margin_network *m) {
     const dinn_model *from = m->p->model;
     dinn_model *to = &m->margins;
     size_t count = size_max(m->c.count, 1);
-    *to = (dinn_model){.precision = DINN_FLOAT64,
-                       .input = from->input,
-                       .output.count = count,
-                       .layer_count = from->layer_count + 1};
     TRY(arena_defer(&m->pool.host, arena_release, &to->memory));
-    TAKE(&to->memory, to->layers, to->layer_count);
-    memcpy(to->layers, from->layers, from->layer_count * sizeof *to->layers);
-    to->layers[from->layer_count] =
-        (layer){from->output.count, count, .activation = ACTIVATION_IDENTITY};
-    TRY(model_lay_out_from(to, from));
+    TRY(model_derive(to, from, from->output.count, count));
+    to->precision = DINN_FLOAT64;
     for (size_t i = 0; i < m->c.count; i++)
         set_condition(m, i, m->c.conditions[i]);
     to->precision = from->precision;

@@ -238,7 +238,7 @@ void KERNEL(reduce)
 static void scatter_task(const void *context, size_t task, int thread) {
     const indexed_call *call = context;
     tensor out = tensor_first_rows(call->out, 1), source = tensor_first_rows(call->source, 1);
-    map_id add = out.form == FORM_REAL ? MAP_PLAIN_ADD : MAP_ADD;
+    map_id add = addition_of(out);
     size_t rows = call->out.shape[ROW], columns = out.shape[COLUMN];
     size_t first = rows * task / call->parts, end = rows * (task + 1) / call->parts;
     bool direct = is_direct(&out) && is_direct(&source);

@@ -1,15 +1,14 @@
 // The `settle` stage: carries each training row's affine forms to the normal equations, chooses k
 // and lambda, and rebuilds the end of the model.
-#include "train/settle.h"
+#include "train/settle/settle.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "bounds/affine.h"
-#include "interval/draw.h"
 #include "model/scaler.h"
-#include "train/normal_equations.h"
+#include "train/settle/normal_equations.h"
 
 enum { PASS_ROWS = 256 };
 #define LEAST_LAMBDA 0.001
@@ -41,15 +40,7 @@ static dinn_status extend(dinn_model **out, const dinn_model *model, const direc
     size_t count = model->layer_count, targets = model->output.count;
     KEEP(*out, calloc(1, sizeof **out));
     dinn_model *m = *out;
-    *m = (dinn_model){
-        .precision = model->precision, .input = model->input, .layer_count = count + joined};
-    m->output.count = joined ? targets : targets + k;
-    TAKE(&m->memory, m->layers, m->layer_count);
-    memcpy(m->layers, model->layers, count * sizeof *m->layers);
-    m->layers[count - 1].outputs += k;
-    if (joined)
-        m->layers[count] = (layer){targets + k, targets, .activation = ACTIVATION_IDENTITY};
-    TRY(model_lay_out_from(m, model));
+    TRY(model_derive(m, model, targets + k, joined ? targets : 0));
     const layer *last = &m->layers[count - 1];
     for (size_t j = 0; j < k; j++) {
         const double *v = p->vectors + j * p->length;
@@ -104,7 +95,7 @@ static void make_form(row_form *form, const affine *pass, span constant, const d
         size_t i = pass->columns[s];
         x[i] = span_point(span_middle(box[i]));
         form->coefficients[s] =
-            span_mul(span_point(slopes[i]), span_point(span_magnitude(span_sub(box[i], x[i]))));
+            span_mul(span_point(slopes[i]), span_point(span_reach(box[i], x[i].lower)));
     }
     form->centre = constant;
     for (size_t i = 0; i < inputs; i++)

@@ -1,12 +1,12 @@
 // The rows that a fit takes, and the process that it leaves. climb.c finds the hyperparameters.
-#include "train/fit.h"
+#include "train/gaussian/fit.h"
 
 #include "base/machine.h"
 #include "base/random.h"
 #include "base/util.h"
 #include "process/openblas.h"
 #include "process/process.h"
-#include "train/climb.h"
+#include "train/gaussian/climb.h"
 
 enum {
     MOST_EXACT_ROWS = 6000, // by default
@@ -23,7 +23,7 @@ enum {
 static size_t deciding_rows(const training_run *run) {
     size_t rows = run->training.count,
            most = size_max(MOST_DECIDING_ROWS, 4 * run->model->process->points.count);
-    return run->model->process->inner ? divide_up(rows, divide_up(rows, most)) : rows;
+    return run->model->process->inner ? piece_length(rows, most) : rows;
 }
 
 static double bytes_for(size_t points, size_t rows, bool inducing) {
@@ -50,7 +50,7 @@ dinn_status fit_set_up(const training_run *run) {
                          "and this process may have %.0f; use fewer points",
                          points, mebibytes(bytes_for(points, rows, inducing)),
                          mebibytes((double)machine_memory()));
-    TRY(openblas_load(process_threads(run->backend)));
+    TRY(openblas_load(backend_host_threads(run->backend)));
     return process_create(run->model, points, inducing);
 }
 
@@ -120,7 +120,7 @@ static dinn_status open_fitter(fitter *f) {
     examples rows;
     size_t *order;
     TRY(coordinates_open(&f->c, &f->memory, &run->recipe->model.process, model->input.count,
-                         process_threads(run->backend)));
+                         backend_host_threads(run->backend)));
     TRY(row_set_sample(&rows, &scratch, run->training, deciding_rows(run)));
     TAKE(&scratch, order, rows.rows);
     random_permutation(order, rows.rows, random_bits(run->recipe->seed, RANDOM_BATCHES));
@@ -163,30 +163,27 @@ static dinn_status fit(fitter *f) {
                         g->inner ? "at least " : "", g->log_likelihood);
 }
 
+static void close_fitter(fitter *f) { arena_free(&f->memory); }
+
 dinn_status fit_process(const training_run *run, size_t index) {
-    fitter f = {run, index};
+    __attribute__((cleanup(close_fitter))) fitter f = {run, index};
     run->model->record.backend = "OpenBLAS";
     run->model->record.basis = "ieee754";
-    dinn_status status = fit(&f);
-    arena_free(&f.memory);
-    return status;
+    return fit(&f);
 }
 
 // An exact evaluation takes n^3 operations, and one with inducing points about 4 n m^2 + 4 m^3.
 dinn_status fit_estimate(span *seconds, size_t *bytes, const training_run *run) {
     gaussian_process *g = run->model->process;
-    fitter f = {run};
+    __attribute__((cleanup(close_fitter))) fitter f = {run};
     ascent a;
     double m = (double)g->points.count, n = (double)deciding_rows(run), unused;
-    dinn_status status = open_fitter(&f);
+    TRY(open_fitter(&f));
     f.rows = size_min(f.x.count, TIMED_ROWS);
-    if (status == DINN_OK)
-        status = ascent_open(&a, &f.memory, f.c.count);
+    TRY(ascent_open(&a, &f.memory, f.c.count));
     double start = seconds_now();
-    if (status == DINN_OK) {
-        coordinates_start(a.at, &f.c, 1, 0.1);
-        status = climb_height(&unused, &a, a.at, -INFINITY, &f);
-    }
+    coordinates_start(a.at, &f.c, 1, 0.1);
+    TRY(climb_height(&unused, &a, a.at, -INFINITY, &f));
     double each = (seconds_now() - start) / pow((double)f.rows, 3),
            last = g->inner ? 2 * each * (double)run->training.count * m * m : 0;
     double evaluation = each * (g->inner ? 4 * m * m * (n + m) : m * m * m),
@@ -202,6 +199,5 @@ dinn_status fit_estimate(span *seconds, size_t *bytes, const training_run *run) 
     }
     for (size_t i = 0; g->inner && i < g->points.count; i++)
         g->inner[i * (g->points.count + 1)] = 1;
-    arena_free(&f.memory);
-    return status;
+    return DINN_OK;
 }

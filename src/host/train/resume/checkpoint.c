@@ -1,7 +1,6 @@
-#include "train/checkpoint.h"
+#include "train/resume/checkpoint.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,10 +14,6 @@
 enum { MOST_NOTES = 1 << 16 };
 
 static const char group[] = "/checkpoint";
-
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return hash_bytes(hash, text, strlen(text));
-}
 
 static uint64_t hash_parameters(const dinn_model *model) {
     const gaussian_process *g = model->process;
@@ -68,15 +63,15 @@ static dinn_status fill(h5_file *file, const training_run *run, carry_function *
     carrier c = {file, true, shown.parameters};
     const char *writer;
     carry_own(&c, run->keeper, run->recipe->stage_count);
-    h5_write_texts(file, group, "origin", H5_SCALAR, &run->keeper->origin);
+    h5_write_text(file, group, "origin", run->keeper->origin);
     if (carry)
         carry(&c, state);
     TRY(file->status);
     KEEP(writer, describe_writer(file->memory, run));
-    h5_write_texts(file, group, "written_by", H5_SCALAR, &writer);
+    h5_write_text(file, group, "written_by", writer);
     shown.parameters = c.parameters;
     shown.band.shape = NULL; // it is not fitted yet
-    write_model(file, &shown);
+    model_file_write(file, &shown);
     return file->status;
 }
 

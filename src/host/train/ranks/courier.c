@@ -1,5 +1,5 @@
 // Numbers travel as bytes, so no arithmetic but the backend's ever touches them.
-#include "train/courier.h"
+#include "train/ranks/courier.h"
 
 #include "base/util.h"
 

@@ -1,4 +1,4 @@
-#include "train/carry.h"
+#include "train/resume/carry.h"
 
 #include <math.h>
 

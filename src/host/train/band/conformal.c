@@ -1,4 +1,4 @@
-#include "train/conformal.h"
+#include "train/band/conformal.h"
 
 #include <float.h>
 

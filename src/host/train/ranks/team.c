@@ -1,4 +1,4 @@
-#include "train/team.h"
+#include "train/ranks/team.h"
 
 #include <string.h>
 
@@ -26,14 +26,14 @@ dinn_status team_spread(const dinn_team *team, void *items, size_t count, size_t
 }
 
 dinn_status team_collect(void *all, const dinn_team *team, const void *own, size_t bytes) {
-    memcpy((char *)all + team_after(team, 0) * bytes, own, bytes);
+    memcpy((char *)all + team_rank(team) * bytes, own, bytes);
     return team_spread(team, all, team_size(team), bytes);
 }
 
 dinn_status team_agree(const dinn_team *team, void *value, size_t bytes) {
     char nothing;
     for (size_t places = 1; places < team_size(team); places++) {
-        bool receives = team_after(team, 0) == places;
+        bool receives = team_rank(team) == places;
         TRY(team_pass(team, places, value, team->rank == 0 ? bytes : 0, receives ? value : &nothing,
                       receives ? bytes : 0));
     }

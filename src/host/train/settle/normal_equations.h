@@ -5,7 +5,7 @@
 #ifndef DINN_TRAIN_NORMAL_EQUATIONS_H
 #define DINN_TRAIN_NORMAL_EQUATIONS_H
 
-#include "train/directions.h"
+#include "train/settle/directions.h"
 
 // A quantity over a row's box: `centre` plus each coefficient times a symbol from -1 to 1.
 typedef struct {

@@ -7,7 +7,7 @@
 #define DINN_TRAIN_CHECKPOINT_H
 
 #include "data/data.h"
-#include "train/carry.h"
+#include "train/resume/carry.h"
 #include "train/stage.h"
 
 typedef struct keeper {

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "train/stage.h"
+#include "train/run.h"
 
 static void tell(const training_run *run, size_t index, const char *text) {
     dinn_progress progress = {.stage = index + 1,

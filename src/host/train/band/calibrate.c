@@ -1,14 +1,15 @@
 // Split conformal prediction. A small network learns the shape of the errors on the training rows;
 // the calibration rows then decide one factor for each target, and nothing else that coverage
 // needs.
-#include "train/calibrate.h"
+#include "train/band/calibrate.h"
 
 #include "base/random.h"
 #include "base/util.h"
 #include "bounds/band.h"
 #include "data/units.h"
-#include "train/conformal.h"
+#include "train/band/conformal.h"
 #include "train/rows.h"
+#include "train/scaling.h"
 #include "train/unwatched.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "train/climb.h"
+#include "train/gaussian/climb.h"
 
 #include "base/util.h"
 

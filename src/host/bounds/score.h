@@ -1,6 +1,6 @@
 // How well predictions fit targets.
-#ifndef DINN_DATA_SCORE_H
-#define DINN_DATA_SCORE_H
+#ifndef DINN_BOUNDS_SCORE_H
+#define DINN_BOUNDS_SCORE_H
 
 #include "interval/span.h"
 

@@ -4,7 +4,7 @@
 #define DINN_TRAIN_COURIER_H
 
 #include "backend/pool.h"
-#include "train/team.h"
+#include "train/ranks/team.h"
 
 typedef struct {
     const dinn_team *team;

@@ -1,12 +1,12 @@
 // No guarantee depends on the directions being eigenvectors. Power iteration finds the few that are
 // wanted, and unlike a threaded library gives the same bits at any thread count.
-#include "train/directions.h"
+#include "train/settle/directions.h"
 
 #include <string.h>
 
 #include "base/random.h"
 #include "base/util.h"
-#include "interval/draw.h"
+#include "interval/format.h"
 
 enum { PASS_ROWS = 512, ITERATIONS = 100, MOST_CHOSEN = 8 };
 #define CARRIED_SHARE 0.9

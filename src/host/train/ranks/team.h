@@ -3,8 +3,8 @@
 #ifndef DINN_TRAIN_TEAM_H
 #define DINN_TRAIN_TEAM_H
 
+#include "bounds/score.h"
 #include "data/row_set.h"
-#include "data/score.h"
 
 static inline size_t team_size(const dinn_team *team) {
     return team->size > 1 ? (size_t)team->size : 1;
@@ -13,10 +13,11 @@ static inline size_t team_size(const dinn_team *team) {
 static inline size_t team_after(const dinn_team *team, size_t places) {
     return ((size_t)team->rank + places) % team_size(team);
 }
+static inline size_t team_rank(const dinn_team *team) { return team_after(team, 0); }
 // A rank's part of so many things.
 row_range team_part(const dinn_team *team, size_t rank, size_t total);
 static inline row_range team_own_part(const dinn_team *team, size_t total) {
-    return team_part(team, team_after(team, 0), total);
+    return team_part(team, team_rank(team), total);
 }
 
 // Sends to the rank `places` after this one, and receives from the one as far before it.

@@ -1,4 +1,4 @@
-#include "data/score.h"
+#include "bounds/score.h"
 
 static bool contains(span outer, span inner) {
     return outer.lower <= inner.lower && inner.upper <= outer.upper;

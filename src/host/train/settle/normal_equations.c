@@ -1,4 +1,4 @@
-#include "train/normal_equations.h"
+#include "train/settle/normal_equations.h"
 
 enum { REFINEMENTS = 30 };
 
