@@ -26,6 +26,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-fi
                     -fno-semantic-interposition -ffunction-sections)
 # Bounds depend on these. They come after CFLAGS, and so undo any -ffast-math there.
 add_compile_options(-fno-fast-math -frounding-math -ffp-contract=off -fno-math-errno)
+# GCC 12 drops a rounding to float and back where it vectorises two of them.
+add_compile_options(-fno-tree-slp-vectorize)
 if(DINN_WERROR)
   add_compile_options(-Werror)
 endif()

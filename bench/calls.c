@@ -27,10 +27,10 @@ typedef struct {
     bool warm;
 } stopwatch;
 
-// The first call only warms up, unless it is long. Prints the mean once there are enough.
+// The first call only warms up, unless it takes a second. Prints the mean once there are enough.
 static bool goes_on(stopwatch *w) {
     double elapsed = now() - w->start;
-    if (w->calls == 1 && !w->warm && elapsed < LEAST_SECONDS) {
+    if (w->calls == 1 && !w->warm && elapsed < 1) {
         *w = (stopwatch){now(), 0, true};
     } else if (w->calls && elapsed >= LEAST_SECONDS) {
         printf("%g\n", elapsed / (double)w->calls);

@@ -413,6 +413,11 @@ typedef struct dinn_predictor dinn_predictor;
 dinn_status dinn_predictor_open(dinn_predictor **predictor, dinn_backend *backend,
                                 const dinn_model *model, const dinn_predict_options *options);
 void dinn_predictor_close(dinn_predictor *predictor);
+// The intervals that rows x features of readings stand for, by the tolerances and limits that the
+// model stores. NaN is a missing reading, and gives NaN ends. A model whose rules need any other
+// column, or that cuts windows, needs dinn_data_copy_for.
+dinn_status dinn_predictor_read(dinn_interval *features, dinn_predictor *predictor,
+                                const double *readings, size_t rows);
 // From rows x features in raw units, to which no tolerance is added, to rows x targets. They give a
 // dinn_prediction's `bounds`, `mid` and `band`.
 dinn_status dinn_predictor_bounds(dinn_interval *out, dinn_predictor *predictor,

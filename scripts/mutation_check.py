@@ -188,7 +188,7 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("4 * f.normal", "0"),
     ],
     ("handles", "host/bounds/affine.c"): [
-        ("most_symbols))\n        copy_first_weights(f);", "most_symbols))\n        (void)f;"),
+        ("->form))\n        copy_first_weights(f);", "->form))\n        (void)f;"),
     ],
     ("solvers", "host/bounds/search.c"): [
         ("s->settled = fmax(s->settled, enough);", ";"),
@@ -238,11 +238,13 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("f.roundoff * f.largest", "INFINITY"),
     ],
     ("enclosure", "host/model/scaler.c"): [
-        ("round_once(s, both);", ""),
-        ("rounding->normal", "0"),
-        ("span_point(rounding->largest)", "span_point(INFINITY)"),
-        ("x)});\n    round_once(s, x);", "x)});"),
-        ("round_once(s, x);\n    apply", "apply"),
+        ("MAP_LOOSEN", "MAP_COPY"),
+        ("span_point(f.normal)", "span_point(0)"),
+        ("span_point(f.largest)", "span_point(INFINITY)"),
+    ],
+    ("enclosure", "formulas/maps.h"): [
+        ("rounded_to(in[0], k)", "in[0]"),
+        ("rounded_to(interval_mul(in[0], in[2]), k)", "interval_mul(in[0], in[2])"),
     ],
     ("cli_prediction", "host/bounds/prediction_text.c"): [
         ("FE_DOWNWARD", "FE_TONEAREST"),

@@ -36,7 +36,7 @@ add_c_test(constants_32 test_constants.c DINN_BITS=32)
 add_c_test(constants_64 test_constants.c DINN_BITS=64)
 
 # This one needs the formulas alone.
-add_executable(test_directions test_directions.c ../src/host/interval/draw.c
+add_executable(test_directions test_directions.c ../src/host/interval/draw.c ../src/host/interval/format.c
                                ../src/host/base/random.c)
 target_link_libraries(test_directions PRIVATE PkgConfig::CMOCKA m)
 add_dinn_test(directions COMMAND test_directions)

@@ -87,6 +87,28 @@ static void writing_rounds_outward(void **state) {
     mpfr_free_cache();
 }
 
+// Also just at ties, at powers of ten, and where rounding carries into another digit.
+static void writing_gives_what_printf_does(void **state) {
+    static const int modes[] = {FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
+    for (int trial = 0; trial < 300000; trial++) {
+        char found[DECIMAL_TEXT_SIZE], wanted[DECIMAL_TEXT_SIZE];
+        int digits = 1 + (int)draw_below(17), mode = modes[draw_below(3)];
+        double power = pow(10, (double)draw_below(24) - 6);
+        double x = (double[]){power * draw_between(1, 10),
+                              power,
+                              nextafter(power, 0),
+                              nextafter(power, INFINITY),
+                              power * (1 - pow(10, -draw_between(1, 16))),
+                              ldexp((double)draw_below(4096) + 1, -(int)draw_below(14))}[trial % 6];
+        x = draw_below(2) ? x : -x;
+        decimal_write(found, x, digits, mode);
+        fesetround(mode);
+        snprintf(wanted, sizeof wanted, "%.*g", digits, x);
+        fesetround(FE_TONEAREST);
+        REQUIRE(strcmp(found, wanted) == 0, "%a as %s, and not %s", x, found, wanted);
+    }
+}
+
 static void tolerances_are_rounded_up(void **state) {
     const char *setting =
         "data.uncertainty=[{tolerance: 0.3}, {tolerance: 3%}, {beta: 0.6}, {beta: 6%}]";
@@ -103,8 +125,8 @@ static void tolerances_are_rounded_up(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(reading_gives_the_narrowest_enclosure), TEST(long_subnormal_texts_are_enclosed),
+        TEST(reading_gives_the_narrowest_enclosure),   TEST(long_subnormal_texts_are_enclosed),
         TEST(what_is_not_a_decimal_number_is_refused), TEST(writing_rounds_outward),
-        TEST(tolerances_are_rounded_up)};
+        TEST(writing_gives_what_printf_does),          TEST(tolerances_are_rounded_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,7 +31,7 @@ def in_pieces(function: Callable[[Tensor], object], rows: int, dtype: str = "flo
     """Of so many rows, which stay in a cache."""
 
     def peer(x: Floats) -> object:
-        given = torch.from_numpy(x.astype(dtype))
+        given = torch.from_numpy(x.astype(dtype, "C"))
         return function(given) if len(x) <= rows else list(map(function, given.split(rows)))
 
     return peer

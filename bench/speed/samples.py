@@ -51,7 +51,7 @@ def trained(sizes: Sequence[int], path: str = "m.h5", **model: object) -> dinn.M
         "stages": [{"kind": "point", "epochs": 2}, {"kind": "calibrate"}],
     }
     labels = np.char.add("c", (y.argsort().argsort() * sizes[-1] // len(y)).astype(str))
-    made = dinn.train(x, labels if sizes[-1] > 1 else y, tolerance=RADIUS, settings=settings)
+    made = dinn.train(x, {"y": labels if sizes[-1] > 1 else y}, tolerance=RADIUS, settings=settings)
     made.save(path)
     return made
 

@@ -72,8 +72,8 @@ def dense_timers(kind: str, sizes: list[int], batch: int, precision: str) -> dic
         return own | {"PyTorch": warmed(real_step(network, kind, "adam"), *rows)}
     torch.compiler.reset()
     return own | {
-        "PyTorch": warmed(enclose_step(network, "i_adam"), *rows),
-        "compiled": warmed(enclose_step(network, "i_adam", True), *rows),
+        "PyTorch": warmed(enclose_step(network, "i-adam"), *rows),
+        "compiled": warmed(enclose_step(network, "i-adam", True), *rows),
     }
 
 

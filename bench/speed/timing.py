@@ -25,12 +25,12 @@ class Case:
 
 
 def repeated(call: Callable[..., object], *arguments: object, **options: object) -> Timer:
-    """The first call only warms up, unless it is long."""
+    """The first call only warms up, unless it takes over a second."""
 
     def timer() -> float:
         start, count = time.perf_counter(), 0
         call(*arguments, **options)
-        if (first := time.perf_counter() - start) >= LEAST_SECONDS:
+        if (first := time.perf_counter() - start) > 1:
             return first
         start = time.perf_counter()
         while (elapsed := time.perf_counter() - start) < LEAST_SECONDS:

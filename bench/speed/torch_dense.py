@@ -56,7 +56,7 @@ def update(w: Pair, g: Pair, state: Tensor, optimizer: str) -> None:
     g = of_ends(lower, upper)
     if optimizer != "sgd":
         g = state[0].lerp_(g[0], 0.1), state[1].lerp_(g[1], 0.1)
-    if optimizer == "i_adam":
+    if optimizer == "i-adam":
         divisor = state[2].lerp_(((upper + lower) / 2) ** 2, 0.001).sqrt() + 0.01
         g = g[0] / divisor, g[1] / divisor
     elif optimizer == "adam":
@@ -101,13 +101,14 @@ def affine_bounds(network: list[Module], sizes: list[Tensor], x: Tensor) -> Pair
 
     `sizes` are the weights' absolute values. Returns the ends of the one output.
     """
-    box, centre, rest, lines = (x, torch.full_like(x, RADIUS)), x, torch.zeros_like(x), []
+    radii = torch.full_like(x, RADIUS)
+    box, centre, rest, lines = (x, radii), x, torch.zeros_like(x), []
     coefficients = None
     for layer, size in zip(network, sizes, strict=True):
         mid, centre = layer(torch.cat([box[0], centre])).chunk(2)
         radius, rest = F.linear(torch.cat([box[1], rest]), size).chunk(2)
         coefficients = (
-            RADIUS * layer.weight.T
+            radii[..., None] * layer.weight.T
             if coefficients is None
             else F.linear(coefficients, layer.weight)
         )
@@ -127,7 +128,7 @@ def affine_bounds(network: list[Module], sizes: list[Tensor], x: Tensor) -> Pair
         terms, weight = weight * offset, weight * slope
         mid, radius = mid + terms.sum(1) + weight @ layer.bias, radius + terms.abs().sum(1)
         weight = weight @ layer.weight
-    mid, radius = mid + (weight * x).sum(1), radius + RADIUS * weight.abs().sum(1)
+    mid, radius = mid + (weight * x).sum(1), radius + (radii * weight.abs()).sum(1)
     return torch.maximum(lower[:, 0], mid - radius), torch.minimum(upper[:, 0], mid + radius)
 
 

@@ -16,7 +16,7 @@ SIZES, ROWS, BATCH, EPOCHS = [9, 300, 33, 1], 37 * 80, 37, 20
 OPTIMIZERS = {
     "point": ["sgd", "momentum", "adam"],
     "bounds": ["adam"],
-    "enclose": ["sgd", "momentum", "adam", "i_adam"],
+    "enclose": ["sgd", "momentum", "adam", "i-adam"],
 }
 
 

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from dinn._library import dinn_column, dinn_table, encoded
-from dinn.interval import Data, Interval, check_aligned, ends, exactly, is_interval, unmasked
+from dinn.interval import (
+    Data,
+    Floats,
+    Interval,
+    check_aligned,
+    ends,
+    exactly,
+    is_interval,
+    unmasked,
+)
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def is_frame(data: Data) -> bool:
@@ -84,6 +95,15 @@ def named(data: Data, otherwise: Sequence[str]) -> dict[str, Any]:
     if len(columns) != len(names):
         raise ValueError(f"expected the {len(names)} columns {list(names)}, not {len(columns)}")
     return dict(zip(names, columns, strict=True))
+
+
+def plain_readings(data: Data, names: Sequence[str]) -> Floats | None:
+    """Its rows, if they hold floats for just these columns, in their order."""
+    if hasattr(data, "dtypes") and is_frame(data) and tuple(data.columns) == tuple(names):
+        data = data.to_numpy() if all(kind in _FLOATS for kind in data.dtypes) else None
+    if type(data) is np.ndarray and data.dtype in _FLOATS and data.shape[1:] == (len(names),):
+        return np.ascontiguousarray(data, np.float64) if len(data) else None
+    return None
 
 
 def is_categorical(column: Data) -> bool:

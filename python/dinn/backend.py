@@ -1,16 +1,20 @@
 """Where a call runs: on which backend, and on which thread."""
 
 import ctypes
+import functools
+import math
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from dinn._library import Handle, dinn_backend_options, encoded, lib, make
 
 T = TypeVar("T")
+# So many multiplications take about as long as handing them to another thread and back.
+SLIGHT_WORK = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,14 @@ class _Station:
         self.opened: dict[tuple[Backend, bool], Handle] = {}
 
     def backend(self, wanted: Backend, ieee_only: bool) -> Handle:
-        if (wanted, ieee_only) not in self.opened:
+        if (handle := self.opened.get((wanted, ieee_only))) is None:
             names = encoded(wanted.name), encoded(wanted.variant)
             options = dinn_backend_options(
                 *names, wanted.threads, ieee_only, wanted.device, ctypes.pointer(self.cancel)
             )
-            self.opened[wanted, ieee_only] = make(
-                lib.dinn_backend_open, lib.dinn_backend_close, ctypes.byref(options)
-            )
-        return self.opened[wanted, ieee_only]
+            handle = make(lib.dinn_backend_open, lib.dinn_backend_close, ctypes.byref(options))
+            self.opened[wanted, ieee_only] = handle
+        return handle
 
 
 _own = threading.local()
@@ -58,14 +61,28 @@ def _station() -> _Station:
     return station
 
 
-def run(job: Callable[[Handle, ctypes.c_int], T], wanted: Backend | str, ieee_only: bool) -> T:
+@functools.lru_cache
+def _chosen(wanted: Backend | str, alone: bool) -> Backend:
+    chosen = wanted if isinstance(wanted, Backend) else Backend(wanted)
+    return replace(chosen, threads=1) if alone else chosen
+
+
+def run(
+    job: Callable[[Handle, ctypes.c_int], T],
+    wanted: Backend | str,
+    ieee_only: bool,
+    multiplications: float = math.inf,
+) -> T:
     """Calls `job` with a backend and its flag.
 
     Python handles signals in the main thread, and not while that is in C, so its jobs go to a
     worker. That also keeps OpenMP's threads out of it, which a forked child would wait for in vain.
+    A slight job stays where it is, and takes no other thread.
     """
-    chosen = wanted if isinstance(wanted, Backend) else Backend(wanted)
-    station = _station()
+    slight = multiplications < SLIGHT_WORK
+    chosen, station = _chosen(wanted, slight), _station()
+    if slight:
+        return job(station.backend(chosen, ieee_only), station.cancel)
 
     def work() -> T:
         try:

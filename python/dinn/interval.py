@@ -39,6 +39,8 @@ def unmasked(values: Data) -> Data:
 
 def exactly(values: Data) -> Floats:
     """As float64. Rounding on the way could leave the true value outside a bound."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     if hasattr(values, "columns"):
         return np.column_stack([exactly(values[name]) for name in values.columns])
     given = np.asarray(unmasked(values))
@@ -71,11 +73,21 @@ def check_aligned(*parts: Data) -> None:
 
 
 def ends(value: Data) -> tuple[Floats, Floats]:
-    check_aligned(*value if is_interval(value) else ())
-    lower, upper = map(exactly, value) if is_interval(value) else [exactly(value)] * 2
+    if not is_interval(value):
+        return (point := exactly(value)), point
+    check_aligned(*value)
+    lower, upper = map(exactly, value)
     if lower.shape != upper.shape:
         raise ValueError(f"the lower ends have the shape {lower.shape}, the upper {upper.shape}")
     return lower, upper
+
+
+def _paired(value: Data) -> Floats:
+    """As an array of dinn_interval."""
+    lower, upper = ends(value)
+    pairs = np.empty((*lower.shape, 2))
+    pairs[..., 0], pairs[..., 1] = lower, upper
+    return pairs
 
 
 def matmul(
@@ -91,16 +103,21 @@ def matmul(
     `product` is "fast", at most 1.5 times as wide as the exact hull, or "exact".
     """
     kind, bits = choice("product", product, PRODUCTS), choice("precision", precision, PRECISIONS)
-    left, right = np.stack(ends(a), axis=-1), np.stack(ends(b), axis=-1)
+    left, right = _paired(a), _paired(b)
     shapes = left.shape[:-1], right.shape[:-1]
     if not all(shapes) or shapes[0][-1] != shapes[1][-2:][0]:
         raise ValueError(f"cannot multiply the shapes {shapes[0]} and {shapes[1]}")
-    batches = np.broadcast_shapes(shapes[0][:-2], shapes[1][:-2])
+    batched = max(map(len, shapes)) > 2
+    batches = np.broadcast_shapes(shapes[0][:-2], shapes[1][:-2]) if batched else ()
     rows, columns = shapes[0][-2:-1], shapes[1][1:][-1:]  # a vector has none
     m, k, n = math.prod(rows), shapes[0][-1], math.prod(columns)
     result = np.zeros((*batches, *rows, *columns, 2))
 
     def multiply(device: Handle, cancel: ctypes.c_int) -> None:
+        out, x, y = result.ctypes.data, left.ctypes.data, right.ctypes.data
+        check(lib.dinn_matmul(out, device, kind, bits, m, k, n, x, y))
+
+    def multiply_batches(device: Handle, cancel: ctypes.c_int) -> None:
         def tensor(values: Floats | None, height: int, width: int) -> Handle:
             if values is not None and values.size > 2 * height * width:
                 values = np.broadcast_to(values, (*batches, height, width, 2))
@@ -115,5 +132,5 @@ def matmul(
             check(lib.dinn_tensor_read(result.ctypes, out))
 
     if result.size and k:
-        run(multiply, backend, ieee_only=True)
+        run(multiply_batches if batched else multiply, backend, True, 3 * result.size * k)
     return Interval(result[..., 0], result[..., 1])

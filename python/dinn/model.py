@@ -2,13 +2,14 @@
 
 import ctypes
 import json
+import math
 import os
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from dinn import _library as c
 from dinn._library import Handle, check, choice, encoded, lib, make
 from dinn._settings import Tolerance, setting, tolerance_rules
-from dinn._tables import Table, named, shape_of
+from dinn._tables import Table, named, plain_readings, shape_of
 from dinn.backend import Backend, run
 from dinn.interval import Data, Floats, Interval
 
@@ -42,12 +43,12 @@ class Prediction:
     possible: NDArray[np.bool_] | None  # of a classifier: the classes that cannot be ruled out
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """The keywords of every prediction. They are those of `dinn predict`."""
 
     tolerance: Tolerance = None
     settings: Mapping[str, object] | None = None
+    # Only these make another predictor:
     method: str = "auto"
     gap: float = 0
     budget: int = 0
@@ -74,6 +75,8 @@ class Model:
         self.targets: tuple[str, ...] = tuple(self.info["targets"])
         self.classes: tuple[str, ...] = tuple(self.info.get("classes", ()))
         self.summary: str = self.info["summary"]
+        dense = self.info.get("layers", [{}])[0].get("kind") == "dense"
+        self._multiplications: float = self.info["parameters"] if dense else math.inf
 
     def __repr__(self) -> str:
         return f"<dinn.Model of {', '.join(self.targets)}, from {len(self.features)} features>"
@@ -156,19 +159,47 @@ class Model:
     def _part(
         self, function: Callable[..., int], item: tuple[int, ...], X: Data, given: Options
     ) -> Floats:
+        own_rules = given.tolerance is None and not given.settings
+        readings = plain_readings(X, self.features) if own_rules else None
+
+        def from_readings(predictor: Handle, readings: Floats) -> Floats | None:
+            rows, features = len(readings), np.empty((*readings.shape, 2))
+            result, address = np.empty(self._shape(rows) + item), features.ctypes.data
+            failed = lib.dinn_predictor_read(address, predictor, readings.ctypes.data, rows)
+            return (
+                None if failed or function(result.ctypes.data, predictor, address, rows) else result
+            )
+
         def job(device: Handle, cancel: ctypes.c_int) -> Floats:
+            predictor = self._predictor(device, given)
+            # A table has the general rules for missing readings, and names what is wrong.
+            if readings is not None and (result := from_readings(predictor, readings)) is not None:
+                return result
             with self._read(X, given) as data:
                 features = np.empty((lib.dinn_data_rows(data), len(self.features), 2))
                 check(lib.dinn_data_features(features.ctypes, data))
             result = np.full((*self._shape(len(features)), *item), np.nan)
             complete = ~np.isnan(features[..., 0]).any(axis=1)
             features, found = features if complete.all() else features[complete], result[complete]
-            predictor = _predictor(device, self._handle, self._options(given))
             check(function(found.ctypes, predictor, features.ctypes, len(features)))
             result[complete] = found
             return result
 
-        return run(job, given.backend, ieee_only=True)
+        if readings is None or given.method == "tight" or given.gap or given.budget:
+            return run(job, given.backend, True)
+        affine = function is lib.dinn_predictor_bounds and given.method != "box"
+        passes = len(self.features) + 15 if affine else 1 + len(item) * 2
+        return run(job, given.backend, True, len(readings) * self._multiplications * passes)
+
+    def _predictor(self, device: Handle, given: Options) -> Handle:
+        """Each thread's last one stays open, and with it that model."""
+        key = device, self._handle, given[2:]
+        if getattr(_last, "key", None) != key:
+            sources = device, self._handle, ctypes.byref(self._options(given))
+            _last.predictor = make(lib.dinn_predictor_open, lib.dinn_predictor_close, *sources)
+            _last.key = key
+        predictor: Handle = _last.predictor
+        return predictor
 
     def _copy(self, p: c.dinn_prediction, limits: Sequence[str]) -> Prediction:
         def array(pointer: Pointer, *item: int) -> Data:
@@ -190,17 +221,6 @@ class Model:
 
 
 _last = threading.local()
-
-
-def _predictor(device: Handle, model: Handle, options: c.dinn_predict_options) -> Handle:
-    """Each thread's last one stays open, and with it that model."""
-    key = device, model, bytes(options)
-    if getattr(_last, "key", None) != key:
-        sources = device, model, ctypes.byref(options)
-        _last.predictor = make(lib.dinn_predictor_open, lib.dinn_predictor_close, *sources)
-        _last.key = key
-    predictor: Handle = _last.predictor
-    return predictor
 
 
 def _interval(pairs: Floats) -> Interval:

@@ -51,6 +51,8 @@
     X(LOOSEN, loosen_map, 1, 1, 2, RIGOROUS)                                                       \
     X(WIDTH_LIMIT, width_limit_map, 1, 2, 1, RIGOROUS)                                             \
     X(SIZE_LIMIT, size_limit_map, 1, 1, 1, RIGOROUS)                                               \
+    X(TO_NETWORK, to_network_map, 1, 3, 3, RIGOROUS)                                               \
+    X(FROM_NETWORK, from_network_map, 1, 3, 3, RIGOROUS)                                           \
     X(GUARD, guard_map, 1, 2, 1, RIGOROUS)                                                         \
     X(MULADD, muladd_map, 1, 3, 0, RIGOROUS)                                                       \
     X(ADD_SIZES, add_sizes_map, 1, 2, 0, RIGOROUS)                                                 \

@@ -52,9 +52,22 @@ FORMULA void width_limit_map(interval *out, const interval *in, const interval *
 }
 
 // Gives the whole line for an interval that reaches beyond +-k[0].
-FORMULA void size_limit_map(interval *out, const interval *in, const interval *k) {
-    out[0] = interval_choose(at_most(interval_magnitude(in[0]), k[0].lo), in[0], interval_entire());
+FORMULA interval within_size(interval x, real largest) {
+    return interval_choose(at_most(interval_magnitude(x), largest), x, interval_entire());
 }
+DEFINE_MAP(size_limit_map, within_size(in[0], k[0].lo))
+
+// All that x may be rounded to, in a format with the roundoff, least normal and largest numbers k.
+FORMULA interval rounded_to(interval x, const interval *k) {
+    return within_size(interval_loosen(x, k[0].hi, k[1].hi), k[2].lo);
+}
+
+// These map (x, shift, scale) to (x - shift) / scale and x * scale + shift, with such roundings.
+DEFINE_MAP(to_network_map,
+           rounded_to(interval_div(rounded_to(interval_sub(rounded_to(in[0], k), in[1]), k), in[2]),
+                      k))
+DEFINE_MAP(from_network_map,
+           rounded_to(interval_add(rounded_to(interval_mul(in[0], in[2]), k), in[1]), k))
 
 // Maps (flag, loss) to a flag that becomes 1, and stays so, when the loss is not below k[0].
 FORMULA void guard_map(interval *out, const interval *in, const interval *k) {

@@ -39,14 +39,19 @@ static dinn_status take(dinn_tensor *t, dinn_backend *backend, dinn_precision pr
     return t->pool.status;
 }
 
-static dinn_status fill(const dinn_tensor *t, const char *name, const span *values) {
+static dinn_status check_values(const char *name, const span *values, size_t count) {
     if (!values)
         return BAD_INPUT("operand %s is missing", name);
-    for (size_t i = 0, count = tensor_count(t->view); i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!span_is_valid(values[i]))
             return BAD_INPUT("%s[%zu] = [%g, %g] is not an interval", name, i, values[i].lower,
                              values[i].upper);
     }
+    return DINN_OK;
+}
+
+static dinn_status fill(const dinn_tensor *t, const char *name, const span *values) {
+    TRY(check_values(name, values, tensor_count(t->view)));
     return pool_write(&(tensor_pool){t->pool.backend}, t->view, values);
 }
 
@@ -183,6 +188,21 @@ dinn_status dinn_tensor_matmul(dinn_tensor *out, dinn_product product, const din
     return DINN_OK;
 }
 
+// A backend on the host reads float64 where it is.
+static dinn_status take_factor(dinn_tensor *t, const char *name, dinn_backend *backend,
+                               dinn_precision precision, dinn_shape shape, const span *values) {
+    if (!backend->ops->on_host || precision != DINN_FLOAT64) {
+        TRY(take(t, backend, precision, shape));
+        return fill(t, name, values);
+    }
+    if (shape.rows > SIZE_MAX / sizeof *values / shape.columns)
+        return BAD_INPUT("%s is too large to fit in memory", name);
+    t->pool.backend = backend;
+    t->view = tensor_of_intervals((device_buffer *)values,
+                                  tensor_matrix(t->view, 0, shape.rows, shape.columns));
+    return check_values(name, values, tensor_count(t->view));
+}
+
 dinn_status dinn_matmul(dinn_interval *out, dinn_backend *backend, dinn_product product,
                         dinn_precision precision, size_t m, size_t k, size_t n,
                         const dinn_interval *a, const dinn_interval *b) {
@@ -192,10 +212,8 @@ dinn_status dinn_matmul(dinn_interval *out, dinn_backend *backend, dinn_product 
     OWN_TENSOR(left);
     OWN_TENSOR(right);
     OWN_TENSOR(result);
-    TRY(take(&left, backend, precision, (dinn_shape){1, m, k}));
-    TRY(fill(&left, "a", a));
-    TRY(take(&right, backend, precision, (dinn_shape){1, k, n}));
-    TRY(fill(&right, "b", b));
+    TRY(take_factor(&left, "a", backend, precision, (dinn_shape){1, m, k}, a));
+    TRY(take_factor(&right, "b", backend, precision, (dinn_shape){1, k, n}, b));
     TRY(take(&result, backend, precision, (dinn_shape){1, m, n}));
     TRY(dinn_tensor_matmul(&result, product, &left, &right));
     return hand_back(out, &result);

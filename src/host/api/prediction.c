@@ -5,7 +5,9 @@
 #include "backend/backend.h"
 #include "base/files.h"
 #include "bounds/band.h"
+#include "bounds/crew.h"
 #include "bounds/predict.h"
+#include "data/readings.h"
 #include "interval/scope.h"
 #include "store/store.h"
 
@@ -53,7 +55,8 @@ dinn_status dinn_evaluate(dinn_totals **totals, dinn_backend *backend, const din
 
 struct dinn_predictor {
     predictor p;
-    arena memory;
+    arena memory, rules_memory;
+    reading_rules *rules; // once they have been used
 };
 
 static dinn_status set_up(dinn_predictor *kept) {
@@ -61,11 +64,12 @@ static dinn_status set_up(dinn_predictor *kept) {
     TRY(prediction_check_options(options));
     if (options->attained || options->explain || options->limit_count)
         return BAD_INPUT("only dinn_predict gives attained ranges, shares and verdicts");
-    return keep_passes(&kept->p, &kept->memory);
+    return predictor_keep(&kept->p, &kept->memory);
 }
 
 dinn_status dinn_predictor_open(dinn_predictor **opened, dinn_backend *backend,
                                 const dinn_model *model, const dinn_predict_options *options) {
+    LIBRARY_SCOPE;
     dinn_predictor *kept;
     KEEP(kept, calloc(1, sizeof *kept));
     kept->p = predictor_for(backend, model, options);
@@ -78,13 +82,47 @@ dinn_status dinn_predictor_open(dinn_predictor **opened, dinn_backend *backend,
 }
 
 void dinn_predictor_close(dinn_predictor *kept) {
-    if (kept)
+    if (kept) {
+        arena_free(&kept->rules_memory);
         arena_free(&kept->memory);
+    }
     free(kept);
+}
+
+static dinn_status open_rules(dinn_predictor *kept, arena *memory) {
+    dinn_recipe *recipe;
+    data_request request;
+    TRY(stored_recipe(&recipe, kept->p.model, NULL, 0));
+    TRY(recipe_free_with(memory, recipe));
+    TRY(model_request(&request, recipe, kept->p.model, false));
+    return readings_open(&kept->rules, memory, &request);
+}
+
+dinn_status dinn_predictor_read(dinn_interval *features, dinn_predictor *kept,
+                                const double *readings, size_t rows) {
+    LIBRARY_SCOPE;
+    if (!kept->rules) {
+        arena_free(&kept->rules_memory);
+        TRY(open_rules(kept, &kept->rules_memory));
+    }
+    return readings_convert(features, kept->rules, readings, rows);
 }
 
 typedef dinn_status prediction_part(void *out, const predictor *p, const span *features,
                                     size_t rows);
+
+typedef struct {
+    char *out;
+    size_t item_bytes;
+    prediction_part *part;
+    const span *features;
+} part_job;
+
+static dinn_status predict_run(void *context, const predictor *p, size_t first, size_t rows) {
+    const part_job *job = context;
+    return job->part(job->out + first * p->model->output.count * job->item_bytes, p,
+                     job->features + first * p->model->input.count, rows);
+}
 
 static dinn_status predict_part(void *out, size_t item_bytes, prediction_part *part,
                                 const predictor *p, const span *features, size_t rows) {
@@ -103,10 +141,12 @@ static dinn_status predict_part(void *out, size_t item_bytes, prediction_part *p
         to < from + rows * input->count * sizeof(span))
         return BAD_INPUT("a predictor's results cannot take the place of its features");
     bool probed = p->backend->probed[p->options.precision];
-    TRY(part(out, p, features, rows));
+    part_job job = {out, item_bytes, part, features};
+    TRY(crew_share(p, rows, predict_run, &job));
     // What a backend computed before it failed a probe is not to be trusted.
-    return probed == p->backend->probed[p->options.precision] ? DINN_OK
-                                                              : part(out, p, features, rows);
+    return probed == p->backend->probed[p->options.precision]
+               ? DINN_OK
+               : crew_share(p, rows, predict_run, &job);
 }
 
 static dinn_status bounds_part(void *out, const predictor *p, const span *features, size_t rows) {

@@ -151,3 +151,9 @@ void run_product_then(dinn_backend *backend, const product_call *call, const map
 int backend_host_threads(const dinn_backend *backend) {
     return backend->ops->on_host ? backend->info.threads : omp_get_max_threads();
 }
+
+dinn_status backend_open_copy(dinn_backend **copy, const dinn_backend *of,
+                              const volatile int *cancel) {
+    return backend_open(copy, &(dinn_backend_options){of->info.name, of->info.variant, .threads = 1,
+                                                      .cancel = cancel});
+}

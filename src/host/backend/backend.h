@@ -77,7 +77,9 @@ typedef struct {
     void (*replay)(dinn_backend *backend, recording *recorded);
     void (*forget)(dinn_backend *backend, recording *recorded);
 
-    bool on_host; // whether a buffer is the address of its bytes
+    // Whether a buffer is the address of its bytes. Real products and PLAIN_MUL are then also made
+    // of IEEE operations that round to nearest, in any order, and that may flush subnormals.
+    bool on_host;
 } backend_ops;
 
 struct dinn_backend {
@@ -113,6 +115,9 @@ dinn_status backend_open(dinn_backend **backend, const dinn_backend_options *opt
 dinn_status backend_open_untested(dinn_backend **backend, const dinn_backend_options *options);
 // The reference, with the same `normal_only`, so that its maps give the subject's bits.
 dinn_status backend_open_reference(dinn_backend **backend, const dinn_backend *subject);
+// Another of a backend on the host, with one thread, which gives the same bits.
+dinn_status backend_open_copy(dinn_backend **copy, const dinn_backend *of,
+                              const volatile int *cancel);
 dinn_status backend_self_test(dinn_backend *backend);
 // For work that the host does beside it.
 int backend_host_threads(const dinn_backend *backend);

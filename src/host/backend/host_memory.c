@@ -38,24 +38,35 @@ dinn_status host_finish(dinn_backend *backend) { return DINN_OK; }
 // One plane of a row. With `before` and `after` of -1, upward rounding narrows downward.
 typedef struct {
     size_t to, from, to_stride, from_stride;
-    double before, after;
+    double before;
+    float after;
 } plane_copy;
 
-#define COPY_PLANE(to_type, from_type, value)                                                      \
-    for (size_t i = 0; i < count; i++) {                                                           \
-        double x = ((const from_type *)in->buffer)[c.from + i * c.from_stride];                    \
-        ((to_type *)out->buffer)[c.to + i * c.to_stride] = (to_type)(value);                       \
+#define COPY_APART(to_type, from_type, value, to_stride, from_stride)                              \
+    _Pragma("omp simd") for (size_t i = 0; i < count; i++) {                                       \
+        from_type x = ((const from_type *)in->buffer)[c.from + i * (from_stride)];                 \
+        ((to_type *)out->buffer)[c.to + i * (to_stride)] = (to_type)(value);                       \
     }
 
+// The compiler vectorises the usual strides: those of a plane, and of an array of intervals.
+#define COPY_PLANE(...)                                                                            \
+    if (c.to_stride == 1 && c.from_stride == 1)                                                    \
+        COPY_APART(__VA_ARGS__, 1, 1)                                                              \
+    else if (c.to_stride == 1 && c.from_stride == 2)                                               \
+        COPY_APART(__VA_ARGS__, 1, 2)                                                              \
+    else                                                                                           \
+        COPY_APART(__VA_ARGS__, c.to_stride, c.from_stride)
+
 static inline void copy_plane(const tensor *out, const tensor *in, plane_copy c, size_t count) {
-    if (out->precision == DINN_FLOAT64 && in->precision == DINN_FLOAT64)
+    if (out->precision == DINN_FLOAT64 && in->precision == DINN_FLOAT64) {
         COPY_PLANE(double, double, x)
-    else if (out->precision == DINN_FLOAT64)
+    } else if (out->precision == DINN_FLOAT64) {
         COPY_PLANE(double, float, x)
-    else if (in->precision == DINN_FLOAT64)
+    } else if (in->precision == DINN_FLOAT64) {
         COPY_PLANE(float, double, c.after *(float)(c.before * x))
-    else
+    } else {
         COPY_PLANE(float, float, x)
+    }
 }
 
 // The signs are volatile lest the compiler cancel them. Planes take turns in short runs, as they
@@ -70,7 +81,7 @@ OPAQUE static void convert_rows(const tensor *out, const tensor *in) {
                            (plane_copy){tensor_position(out, batch, row, first) + p * out->plane,
                                         tensor_position(in, batch, row, first) + p * in->plane,
                                         out->stride[COLUMN], in->stride[COLUMN], signs[p][0],
-                                        signs[p][1]},
+                                        (float)signs[p][1]},
                            size_min(CONVERTED_RUN, out->shape[COLUMN] - first));
         }
     }

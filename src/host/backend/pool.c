@@ -81,14 +81,8 @@ void pool_free(tensor_pool *pool) {
     arena_free(&pool->host);
 }
 
-// Float64 memory shaped like `like`, laid out as an array of dinn_interval. A backend on the host
-// takes `own` for it, unless that is NULL.
-static tensor staging(tensor_pool *scratch, tensor like, const dinn_interval *own) {
-    tensor t = own && scratch->backend->ops->on_host
-                   ? (tensor){(device_buffer *)own, .precision = DINN_FLOAT64}
-                   : pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, tensor_count(like), 2);
-    t.form = FORM_ENDS;
-    t.plane = 1;
+tensor tensor_of_intervals(device_buffer *buffer, tensor like) {
+    tensor t = {buffer, .plane = 1, .precision = DINN_FLOAT64, .form = FORM_ENDS};
     size_t stride = 2;
     for (int axis = COLUMN; axis >= BATCH; axis--) {
         t.shape[axis] = like.shape[axis];
@@ -96,6 +90,15 @@ static tensor staging(tensor_pool *scratch, tensor like, const dinn_interval *ow
         stride *= like.shape[axis];
     }
     return t;
+}
+
+// A backend on the host takes `own` for it, unless that is NULL.
+static tensor staging(tensor_pool *scratch, tensor like, const dinn_interval *own) {
+    return tensor_of_intervals(
+        own && scratch->backend->ops->on_host
+            ? (device_buffer *)own
+            : pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, tensor_count(like), 2).buffer,
+        like);
 }
 
 static tensor_pool scratch_for(const tensor_pool *pool) {
@@ -160,8 +163,9 @@ dinn_status pool_read(tensor_pool *pool, dinn_interval *to, tensor from) {
 static dinn_status move_numbers(tensor_pool *pool, tensor row, double *to, const double *from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    tensor wide = pool_matrix(&scratch, DINN_FLOAT64, FORM_REAL, 1, BALLS_PER_PIECE);
     size_t count = row.shape[COLUMN];
+    tensor wide =
+        pool_matrix(&scratch, DINN_FLOAT64, FORM_REAL, 1, size_min(count, BALLS_PER_PIECE));
     for (size_t first = 0; first < count && scratch.status == DINN_OK; first += BALLS_PER_PIECE) {
         size_t n = size_min(BALLS_PER_PIECE, count - first);
         tensor piece = tensor_slice(row, COLUMN, first, n), staged = tensor_matrix(wide, 0, 1, n);
@@ -187,17 +191,18 @@ typedef struct {
     tensor planes[2], balls;
 } ball_staging;
 
-static ball_staging stage_balls(tensor_pool *scratch, dinn_precision precision) {
-    ball_staging s = {.balls = pool_matrix(scratch, precision, FORM_BALL, 1, BALLS_PER_PIECE)};
+static ball_staging stage_balls(tensor_pool *scratch, dinn_precision precision, tensor moved) {
+    size_t most = size_min(tensor_count(moved), BALLS_PER_PIECE);
+    ball_staging s = {.balls = pool_matrix(scratch, precision, FORM_BALL, 1, most)};
     for (size_t p = 0; p < 2; p++)
-        s.planes[p] = pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, 1, BALLS_PER_PIECE);
+        s.planes[p] = pool_matrix(scratch, DINN_FLOAT64, FORM_REAL, 1, most);
     return s;
 }
 
 dinn_status pool_write_balls(tensor_pool *pool, tensor to, const double *from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    ball_staging s = stage_balls(&scratch, DINN_FLOAT64);
+    ball_staging s = stage_balls(&scratch, DINN_FLOAT64, to);
     size_t count = tensor_count(to);
     for (size_t first = 0; first < count && scratch.status == DINN_OK; first += BALLS_PER_PIECE) {
         size_t n = size_min(BALLS_PER_PIECE, count - first);
@@ -219,7 +224,7 @@ dinn_status pool_write_balls(tensor_pool *pool, tensor to, const double *from) {
 dinn_status pool_read_balls(tensor_pool *pool, double *to, tensor from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    ball_staging s = stage_balls(&scratch, from.precision);
+    ball_staging s = stage_balls(&scratch, from.precision, from);
     size_t count = tensor_count(from);
     for (size_t first = 0; first < count && scratch.status == DINN_OK; first += BALLS_PER_PIECE) {
         size_t n = size_min(BALLS_PER_PIECE, count - first);

@@ -33,6 +33,8 @@ typedef struct {
 pool_routine pool_record(tensor_pool *pool, routine calls);
 void pool_replay(const tensor_pool *pool, const pool_routine *kept);
 
+// A view, shaped like `like`, of a buffer that holds an array of dinn_interval.
+tensor tensor_of_intervals(device_buffer *buffer, tensor like);
 // Fills a tensor of any form and precision from endpoints. A real tensor takes their midpoints, and
 // overwrites them.
 void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends);

@@ -37,10 +37,16 @@ static inline int compare_doubles(const void *a, const void *b) {
 }
 
 static inline double dot_product(const double *a, const double *b, size_t length) {
-    double sum = 0;
-    for (size_t i = 0; i < length; i++)
-        sum += a[i] * b[i];
-    return sum;
+    double sums[4] = {0}; // so that an addition need not wait for the last
+    size_t i = 0;
+    for (; i + 4 <= length; i += 4) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++)
+            sums[j] += a[i + j] * b[i + j];
+    }
+    for (; i < length; i++)
+        sums[0] += a[i] * b[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 static inline double seconds_now(void) {

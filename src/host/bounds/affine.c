@@ -12,6 +12,8 @@ enum {
     // The coefficients of a pass should stay in a processor's cache.
     PASS_COEFFICIENTS = 1 << 18,
     LEAST_ROWS = 8,
+    // Real coefficients save two products a symbol, and cost three.
+    LEAST_SYMBOLS_FOR_REAL = 3,
 };
 // An input narrower than this share of its size is as good as exact.
 #define LEAST_RADIUS 1e-6
@@ -63,12 +65,13 @@ static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
     SCRATCH(memory);
     candidate *all;
     TAKE(&memory, all, inputs);
-    for (size_t at = 0; at < count * inputs; at++) {
-        double radius = span_width(boxes[at]) / 2;
-        candidate *c = &all[at % inputs];
-        c->column = at % inputs;
-        if (radius > LEAST_RADIUS * (1 + span_magnitude(boxes[at])))
-            c->radius += radius;
+    for (size_t i = 0; i < inputs; i++)
+        all[i].column = i;
+    for (const span *x = boxes; x < boxes + count * inputs;) {
+        for (candidate *c = all; c < all + inputs; c++, x++) {
+            double radius = span_width(*x) / 2;
+            c->radius += radius > LEAST_RADIUS * (1 + span_magnitude(*x)) ? radius : 0;
+        }
     }
     qsort(all, inputs, sizeof *all, widest_first);
     size_t most = size_min(inputs, size_max(MOST_WORK / work_per_symbol(f->net), 1));
@@ -82,6 +85,15 @@ static dinn_status choose_symbols(affine *f, const span *boxes, size_t count) {
 
 static tensor matrix(const affine *f, tensor_form form, size_t rows, size_t columns) {
     return pool_matrix(f->pool, f->net->parameters.precision, form, rows, columns);
+}
+
+// See real_forms.h.
+static tensor_form form_of_coefficients(const affine *f) {
+    const network *net = f->net;
+    return net->backend->ops->on_host && net->product == DINN_PRODUCT_FAST && !net->stem &&
+                   f->symbols >= LEAST_SYMBOLS_FOR_REAL
+               ? FORM_REAL
+               : FORM_ENDS;
 }
 
 static dinn_status allocate(affine *f) {
@@ -104,21 +116,30 @@ static dinn_status allocate(affine *f) {
                             matrix(f, FORM_ENDS, rows, model->input.count)};
     for (size_t i = 0; i < 2; i++) {
         f->centres[i] = matrix(f, FORM_ENDS, rows, widest);
-        f->coefficients[i] = matrix(f, FORM_ENDS, f->symbols * rows, model_widest_layer(model));
+        f->coefficients[i] =
+            matrix(f, form_of_coefficients(f), f->symbols * rows, model_widest_layer(model));
     }
     f->radii = matrix(f, FORM_ENDS, f->symbols, rows);
     f->z = matrix(f, FORM_ENDS, rows, widest);
     f->spread = matrix(f, FORM_ENDS, rows, widest);
     f->total = matrix(f, FORM_ENDS, rows, 1);
     f->sum = matrix(f, FORM_ENDS, rows, 1);
-    f->first_weights = matrix(f, FORM_ENDS, f->symbols, model->layers[0].outputs);
+    f->first_weights = matrix(f, form_of_coefficients(f), f->symbols, model->layers[0].outputs);
     return f->net->stem ? stem_forms_open(&f->stem, f->pool, f->net, rows, f->symbols)
                         : f->pool->status;
 }
 
+static bool has_real_forms(const affine *f) { return f->coefficients->form == FORM_REAL; }
+
+// What multiplies the coefficients.
+static tensor weights_of(const affine *f, size_t i) {
+    return tensor_transposed(
+        layer_weights(f->net, has_real_forms(f) ? f->real.midpoints : f->net->parameters, i));
+}
+
 static void copy_first_weights(const affine *f) {
     const network *net = f->net;
-    tensor by_input = tensor_transposed(layer_weights(net, net->parameters, 0));
+    tensor by_input = weights_of(f, 0);
     for (size_t s = 0; !net->stem && s < f->symbols; s++)
         RUN_MAP(net->backend, MAP_COPY, {tensor_slice(f->first_weights, ROW, s, 1)},
                 {tensor_slice(by_input, ROW, f->columns[s], 1)});
@@ -141,13 +162,18 @@ dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const 
     }
     TRY(allocate(f));
     TRY(layer_constants(&f->constants, pool, net, allowance));
+    if (has_real_forms(f))
+        TRY(real_forms_open(&f->real, pool, net, f->capacity, f->symbols));
     copy_first_weights(f);
     return DINN_OK;
 }
 
 dinn_status affine_reuse(bool *fits, affine *f, const span *boxes, size_t count) {
     TRY(choose_symbols(f, boxes, count));
-    if ((*fits = f->symbols <= f->most_symbols))
+    // The boxes must fall into the passes that they would in a new one, so as to give its bits.
+    bool has_room =
+        f->symbols == f->most_symbols || (f->symbols < f->most_symbols && count <= f->capacity);
+    if ((*fits = has_room && form_of_coefficients(f) == f->coefficients->form))
         copy_first_weights(f);
     return DINN_OK;
 }
@@ -191,13 +217,22 @@ static tensor stacked(tensor t) {
 static dinn_status load_inputs(affine *f, const span *boxes) {
     size_t inputs = f->net->model->input.count;
     pool_write(f->pool, part(f, f->input.a, inputs), boxes);
-    for (size_t at = 0; at < f->symbols * f->rows; at++) {
-        span x = boxes[at % f->rows * inputs + f->columns[at / f->rows]];
-        double radius = span_reach(x, span_middle(x));
-        f->staged[at] = span_point(isfinite(radius) ? radius : 0);
+    for (size_t s = 0; s < f->symbols; s++) {
+        for (size_t row = 0; row < f->rows; row++)
+            f->staged[s * f->rows + row] = boxes[row * inputs + f->columns[s]];
     }
+    span_take_radii(f->staged, f->symbols * f->rows);
     if (f->symbols)
         pool_write(f->pool, tensor_matrix(f->radii, 0, f->symbols, f->rows), f->staged);
+    if (has_real_forms(f)) { // the inputs' own spreads are their radii
+        tensor spread = part(f, f->spread, inputs),
+               radii = tensor_matrix(f->radii, 0, f->symbols, f->rows);
+        RUN_MAP(f->net->backend, MAP_COPY, {spread}, {tensor_broadcast(f->input.offsets, spread)});
+        for (size_t s = 0; s < f->symbols; s++)
+            f->net->backend->ops->convert(
+                f->net->backend, tensor_slice(tensor_transposed(spread), ROW, f->columns[s], 1),
+                tensor_slice(radii, ROW, s, 1));
+    }
     for (size_t row = 0; row < f->rows; row++) {
         span *centre = f->staged + row * inputs;
         for (size_t i = 0; i < inputs; i++)
@@ -210,32 +245,56 @@ static dinn_status load_inputs(affine *f, const span *boxes) {
     return pool_write(f->pool, part(f, f->centres[1], inputs), f->staged);
 }
 
+// Each symbol's radius times its input's weights.
+static void first_coefficients(const affine *f) {
+    tensor coefficients = coefficients_of(f, 0), weights = f->first_weights;
+    tensor radii = has_real_forms(f) ? tensor_plane(f->radii, 1) : f->radii;
+    radii.stride[BATCH] = f->rows;
+    radii.stride[ROW] = 1;
+    radii.stride[COLUMN] = weights.stride[ROW] = 0;
+    weights.stride[BATCH] = coefficients.shape[COLUMN];
+    for (int axis = 0; axis < AXES; axis++)
+        radii.shape[axis] = weights.shape[axis] = coefficients.shape[axis];
+    RUN_MAP(f->net->backend, has_real_forms(f) ? MAP_PLAIN_MUL : MAP_MUL, {coefficients},
+            {radii, weights});
+}
+
 // The form of layer i's pre-activation, and what it has in common with the box in z.
 static void propagate_form(const affine *f, size_t i, tensor centre, tensor z) {
     const network *net = f->net;
     const layer *l = &net->model->layers[i];
     tensor coefficients = coefficients_of(f, i), spread = part(f, f->spread, l->outputs);
-    bool from_stem = i == 0 && net->stem;
+    bool from_stem = i == 0 && net->stem, from_inputs = i == 0 && !net->stem;
     dense_forward(net, i, centre,
                   from_stem ? stem_forms_output(&f->stem, f->stem.centres)
                             : part(f, f->centres[(i + 1) % 2], l->inputs));
-    if (i == 0 && !from_stem) {
-        tensor radii = f->radii, weights = f->first_weights;
-        radii.stride[BATCH] = f->rows;
-        radii.stride[ROW] = 1;
-        radii.stride[COLUMN] = weights.stride[ROW] = 0;
-        weights.stride[BATCH] = l->outputs;
-        for (int axis = 0; axis < AXES; axis++)
-            radii.shape[axis] = weights.shape[axis] = coefficients.shape[axis];
-        RUN_MAP(net->backend, MAP_MUL, {coefficients}, {radii, weights});
+    if (from_inputs)
+        first_coefficients(f);
+    else
+        RUN_PRODUCT(net->backend, stacked(coefficients),
+                    from_stem ? stem_forms_output(&f->stem, f->stem.coefficients)
+                              : stacked(coefficients_of(f, i - 1)),
+                    weights_of(f, i), .kind = net->product);
+    if (from_inputs && !has_real_forms(f))
         return; // the first layer's box is exact
-    }
-    RUN_PRODUCT(net->backend, stacked(coefficients),
-                from_stem ? stem_forms_output(&f->stem, f->stem.coefficients)
-                          : stacked(coefficients_of(f, i - 1)),
-                tensor_transposed(layer_weights(net, net->parameters, i)), .kind = net->product);
+    if (has_real_forms(f))
+        real_forms_add_errors(&f->real, i, centre, part(f, f->spread, l->inputs),
+                              from_inputs
+                                  ? tensor_broadcast(f->input.slope, part(f, f->z, l->inputs))
+                                  : part(f, f->layers[i - 1].slope, l->inputs));
     net->backend->ops->reduce(net->backend, spread, coefficients, BATCH, MAP_ADD_SIZES);
+    if (has_real_forms(f)) // they may have overflowed
+        RUN_MAP(net->backend, MAP_FROM_REAL, {spread}, {tensor_plane(spread, 1)});
     RUN_MAP(net->backend, MAP_MEET, {z}, {centre, spread, z});
+}
+
+// The layers whose forms are of use. A linear output needs no relaxation, and the backward pass
+// bounds it no less tightly; nor is a form of any use where the box is exact.
+static size_t layers_with_forms(const affine *f) {
+    const dinn_model *model = f->net->model;
+    size_t count = model->layer_count;
+    count -= !f->narrows_outputs && model->layers[count - 1].activation == ACTIVATION_IDENTITY;
+    return f->symbols && count > !f->net->stem ? count : 0;
 }
 
 dinn_status affine_forward(affine *f, const span *boxes, size_t rows) {
@@ -244,6 +303,7 @@ dinn_status affine_forward(affine *f, const span *boxes, size_t rows) {
     f->rows = rows;
     TRY(load_inputs(f, boxes));
     tensor a = part(f, f->input.a, model->input.count);
+    size_t formed = layers_with_forms(f);
     if (net->stem) {
         stem_forms_forward(&f->stem, a, part(f, f->centres[1], model->input.count),
                            tensor_matrix(f->radii, 0, f->symbols, rows), f->columns, f->symbols);
@@ -257,16 +317,16 @@ dinn_status affine_forward(affine *f, const span *boxes, size_t rows) {
         tensor constants = tensor_slice(f->constants, ROW, i, 1),
                coefficients = coefficients_of(f, i);
         dense_forward(net, i, z, a);
-        if (f->symbols)
+        if (i < formed)
             propagate_form(f, i, centre, z);
         RUN_MAP(net->backend, info.chord, {r.slope}, {tensor_plane(z, 0), tensor_plane(z, 1)},
                 tensor_slice(constants, COLUMN, LAYER_LEAK, 1));
         RUN_MAP(net->backend, info.relax, {r.offsets, r.a}, {z, r.slope}, constants);
         a = r.a;
-        if (!f->symbols || i + 1 == model->layer_count)
+        if (i + 1 >= formed)
             continue;
         RUN_MAP(net->backend, MAP_MULADD, {centre}, {r.slope, centre, r.offsets});
-        RUN_MAP(net->backend, MAP_MUL, {coefficients},
+        RUN_MAP(net->backend, has_real_forms(f) ? MAP_PLAIN_MUL : MAP_MUL, {coefficients},
                 {tensor_broadcast(r.slope, coefficients), coefficients});
     }
     return pool_read(f->pool, f->outputs, a);

@@ -1,9 +1,10 @@
 // Affine propagation, in the network's units. Forward, each unit is a centre plus a coefficient for
-// each symbol, all intervals, and also a box; the two meet at every unit. Backward, an output is
+// each symbol, and also a box; the two meet at every unit. Backward, an output is
 // carried through the same relaxations to a linear bound in all the inputs.
 #ifndef DINN_BOUNDS_AFFINE_H
 #define DINN_BOUNDS_AFFINE_H
 
+#include "bounds/real_forms.h"
 #include "bounds/stem_forms.h"
 
 // Over its box, an objective lies in `constant` + the sum of slopes[i] * x[i], and in `range`. The
@@ -31,9 +32,11 @@ typedef struct {
     size_t capacity, rows;    // the most boxes in a pass, and those in the last
     size_t symbols, *columns; // the inputs that have a symbol
     size_t most_symbols;      // that it has room for
+    bool narrows_outputs;     // set it if the forward pass's own outputs will be used
     tensor constants;
     tensor first_weights; // a row for each symbol
     stem_forms stem;      // if the network has one
+    real_forms real;      // if the coefficients are real
     relaxation input, *layers;
     tensor centres[2], coefficients[2], radii, z, spread, total, sum;
     span *staged, *outputs; // on the host; `outputs` is the last forward pass's

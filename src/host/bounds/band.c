@@ -9,26 +9,31 @@
 dinn_status band_inputs(span **inputs, arena *memory, const dinn_model *model, const span *features,
                         const double *mid, size_t rows) {
     size_t count = model->input.count, all = count + model->output.count;
-    TAKE(memory, *inputs, rows * all);
-    for (size_t at = 0; at < rows * all; at++) {
-        size_t row = at / all, column = at % all;
-        double x = column < count ? span_middle(features[row * count + column])
-                                  : mid[row * model->output.count + column - count];
-        (*inputs)[at] = span_point(isnan(x) ? 0 : x);
+    RESERVE(memory, *inputs, rows * all);
+    for (span *to = *inputs; to < *inputs + rows * all;) {
+        for (size_t i = 0; i < count; i++)
+            *to++ = span_point(span_middle(*features++));
+        for (size_t i = count; i < all; i++, mid++)
+            *to++ = span_point(isnan(*mid) ? 0 : *mid);
     }
     return DINN_OK;
 }
 
-static dinn_status shapes_in(arena *memory, band_shape *out, const predictor *p,
-                             const span *features, const double *mid, size_t rows) {
+predictor band_predictor(const predictor *p) {
+    return p->shape ? *p->shape : (predictor){p->backend, p->model->band.shape, {DINN_FLOAT64}};
+}
+
+dinn_status band_shapes(band_shape *out, const predictor *p, const span *features,
+                        const double *mid, size_t rows) {
+    SCRATCH(memory);
+    predictor of_shape = band_predictor(p);
     const model_band *band = &p->model->band;
     size_t targets = p->model->output.count;
     span *inputs;
     double *distances; // of the target's lower end below `mid`, and of its upper end above
-    TRY(band_inputs(&inputs, memory, p->model, features, mid, rows));
-    TAKE(memory, distances, 2 * rows * targets);
-    TRY(midpoint_outputs(distances, &(predictor){p->backend, band->shape, {DINN_FLOAT64}}, inputs,
-                         rows));
+    TRY(band_inputs(&inputs, &memory, p->model, features, mid, rows));
+    TAKE(&memory, distances, 2 * rows * targets);
+    TRY(midpoint_outputs(distances, &of_shape, inputs, rows));
     for (size_t at = 0; at < rows * targets; at++) {
         double below = distances[2 * at], above = distances[2 * at + 1];
         out[at] = (band_shape){mid[at] + (above - below) / 2,
@@ -37,27 +42,23 @@ static dinn_status shapes_in(arena *memory, band_shape *out, const predictor *p,
     return DINN_OK;
 }
 
-dinn_status band_shapes(band_shape *out, const predictor *p, const span *features,
-                        const double *mid, size_t rows) {
-    arena memory = {0};
-    dinn_status status = shapes_in(&memory, out, p, features, mid, rows);
-    arena_free(&memory);
-    return status;
-}
-
 // Narrows a row's features to the most uncertain that calibration saw. False if that changes none.
 static bool cap_radii(span *capped, const dinn_model *model, const span *row) {
     bool changed = false;
     for (size_t i = 0; i < model->input.count; i++) {
         double middle = span_middle(row[i]);
         double limit =
-            fmin(model->band.radius_limit[i], model->band.relative_limit[i] * fabs(middle));
+            least_of(model->band.radius_limit[i], model->band.relative_limit[i] * fabs(middle));
         double noise = 1e-9 * (fabs(middle) + fabs(model->input.scale[i]));
         bool beyond = span_width(row[i]) / 2 > limit + noise;
         capped[i] = beyond ? (span){middle - limit, middle + limit} : row[i];
         changed = changed || beyond;
     }
     return changed;
+}
+
+predictor band_widener(const predictor *p) {
+    return (predictor){p->backend, p->model, {p->options.precision, .real_arithmetic = true}};
 }
 
 // The calibrated band allows for the uncertainty that calibration saw. Any more can move the
@@ -67,7 +68,7 @@ static dinn_status widen(arena *memory, span *bands, const predictor *p, const s
     size_t inputs = p->model->input.count, targets = p->model->output.count, count = 0, *which;
     span *pairs, *bounds; // each row as it is, and then capped
     TAKE(memory, which, rows);
-    TAKE(memory, pairs, 2 * rows * inputs);
+    RESERVE(memory, pairs, 2 * rows * inputs);
     for (size_t row = 0; row < rows; row++) {
         span *pair =
             memcpy(pairs + 2 * count * inputs, features + row * inputs, inputs * sizeof *pair);
@@ -76,7 +77,7 @@ static dinn_status widen(arena *memory, span *bands, const predictor *p, const s
     }
     if (count == 0)
         return DINN_OK;
-    predictor plain = {p->backend, p->model, {p->options.precision, .real_arithmetic = true}};
+    predictor plain = p->widener ? *p->widener : band_widener(p);
     TAKE(memory, bounds, 2 * count * targets);
     TRY(enclose_rows((enclosures){bounds}, &plain, pairs, 2 * count));
     for (size_t at = 0; at < count * targets; at++) {
@@ -89,24 +90,17 @@ static dinn_status widen(arena *memory, span *bands, const predictor *p, const s
     return DINN_OK;
 }
 
-static dinn_status predict_in(arena *memory, span *out, const predictor *p, const span *features,
-                              const double *mid, size_t rows) {
+dinn_status band_predict(span *out, const predictor *p, const span *features, const double *mid,
+                         size_t rows) {
+    SCRATCH(memory);
     size_t targets = p->model->output.count;
     band_shape *shapes;
-    TAKE(memory, shapes, rows * targets);
-    TRY(shapes_in(memory, shapes, p, features, mid, rows));
+    TAKE(&memory, shapes, rows * targets);
+    TRY(band_shapes(shapes, p, features, mid, rows));
     for (size_t at = 0; at < rows * targets; at++) {
         double reach = p->model->band.factor[at % targets] * shapes[at].reach +
                        ROUNDING_MARGIN * fabs(p->model->output.scale[at % targets]);
         out[at] = (span){shapes[at].centre - reach, shapes[at].centre + reach};
     }
-    return widen(memory, out, p, features, rows);
-}
-
-dinn_status band_predict(span *out, const predictor *p, const span *features, const double *mid,
-                         size_t rows) {
-    arena memory = {0};
-    dinn_status status = predict_in(&memory, out, p, features, mid, rows);
-    arena_free(&memory);
-    return status;
+    return widen(&memory, out, p, features, rows);
 }

@@ -19,4 +19,10 @@ dinn_status band_shapes(band_shape *out, const predictor *p, const span *feature
 dinn_status band_predict(span *out, const predictor *p, const span *features, const double *mid,
                          size_t rows);
 
+// Of the network that gives the shapes.
+predictor band_predictor(const predictor *p);
+
+// Of the enclosures that widen the band for inputs more uncertain than calibration saw.
+predictor band_widener(const predictor *p);
+
 #endif

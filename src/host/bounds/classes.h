@@ -9,9 +9,12 @@
 dinn_status enclose_classes(span *probabilities, bool *possible, const predictor *p,
                             const span *features, size_t rows);
 
-// These turn one row's logits into its probabilities: sharp bounds for a box of them, and plain
-// numbers.
-void softmax_bounds(span *values, size_t classes);
+// Of the model with a last layer that gives the differences of the logits. It lives in `memory`.
+dinn_status contrast_predictor(predictor *of_pairs, arena *memory, const predictor *p);
+
+// Turns boxes of logits, rows x classes, into sharp bounds on their probabilities.
+dinn_status softmax_bounds(span *values, dinn_backend *backend, size_t rows, size_t classes);
+// The same for one row of plain numbers.
 void softmax(double *values, size_t classes);
 
 #endif

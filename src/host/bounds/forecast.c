@@ -4,6 +4,7 @@
 
 #include "bounds/band.h"
 #include "bounds/classes.h"
+#include "bounds/crew.h"
 
 static dinn_status take_unknown(double **values, arena *memory, size_t numbers) {
     *values = NULL;
@@ -46,7 +47,7 @@ dinn_status forecast_take(forecast *f, arena *memory, const predictor *p, size_t
 static bool are_bounded(const span *values, size_t count) {
     bool bounded = true;
     for (size_t i = 0; i < count; i++)
-        bounded = bounded && isfinite(span_magnitude(values[i]));
+        bounded &= (values[i].lower > -INFINITY) & (values[i].upper < INFINITY);
     return bounded;
 }
 
@@ -66,8 +67,11 @@ dinn_status forecast_middles(double *mid, const predictor *p, const span *featur
     TRY(midpoint_outputs(mid, p, features, rows));
     for (size_t row = 0; p->model->classifies && row < rows; row++)
         softmax(mid + row * targets, targets);
-    for (size_t at = 0; at < rows * targets; at++)
-        mid[at] = are_bounded(features + at / targets * inputs, inputs) ? mid[at] : NAN;
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t t = are_bounded(features + row * inputs, inputs) ? targets : 0; t < targets;
+             t++)
+            mid[row * targets + t] = NAN;
+    }
     return DINN_OK;
 }
 
@@ -82,12 +86,10 @@ static dinn_status parameter_widths(double *out, const predictor *p, const span 
                                     size_t rows) {
     size_t values = rows * p->model->output.count;
     memset(out, 0, values * sizeof *out);
-    if (!model_has_radii(p->model))
+    if (p->kept ? !p->at_points : !model_has_radii(p->model))
         return DINN_OK;
     SCRATCH(memory);
-    predictor exact = {p->backend, p->model, {DINN_FLOAT64, p->options.product, true}};
-    exact.options.method =
-        chosen_method(p) == DINN_METHOD_BOX ? DINN_METHOD_BOX : DINN_METHOD_AFFINE;
+    predictor exact = p->at_points ? *p->at_points : predictor_at_points(p);
     span *points, *bounds;
     TAKE(&memory, points, rows * p->model->input.count);
     TAKE(&memory, bounds, values);
@@ -99,7 +101,7 @@ static dinn_status parameter_widths(double *out, const predictor *p, const span 
     return DINN_OK;
 }
 
-dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows) {
+static dinn_status fill_rows(forecast f, const predictor *p, const span *features, size_t rows) {
     size_t inputs = p->model->input.count, targets = p->model->output.count;
     TRY(forecast_middles(f.mid, p, features, rows));
     TRY(forecast_bounds((enclosures){f.bounds, f.attained, f.shares}, f.possible, p, features,
@@ -119,6 +121,28 @@ dinn_status forecast_fill(forecast f, const predictor *p, const span *features, 
             share_out(f.shares + at * inputs, inputs, width, f.parameter_width[at]);
     }
     return f.band ? band_predict(f.band, p, features, f.mid, rows) : DINN_OK;
+}
+
+typedef struct {
+    forecast all;
+    const span *features;
+} filling;
+
+// An array that is NULL stays so.
+#define ADVANCE(array, count) ((array) ? (array) + (count) : NULL)
+
+static dinn_status fill_run(void *context, const predictor *p, size_t first, size_t rows) {
+    const filling *job = context;
+    forecast f = job->all;
+    size_t inputs = p->model->input.count, at = first * p->model->output.count;
+    forecast own = {f.mid + at,          f.parameter_width + at,   ADVANCE(f.shares, at * inputs),
+                    ADVANCE(f.mean, at), ADVANCE(f.deviation, at), f.bounds + at,
+                    ADVANCE(f.band, at), ADVANCE(f.attained, at),  ADVANCE(f.possible, at)};
+    return fill_rows(own, p, job->features + first * inputs, rows);
+}
+
+dinn_status forecast_fill(forecast f, const predictor *p, const span *features, size_t rows) {
+    return crew_share(p, rows, fill_run, &(filling){f, features});
 }
 
 size_t likeliest_class(const double *mid, size_t classes) {

@@ -79,6 +79,25 @@ dinn_method chosen_method(const predictor *p) {
                : DINN_METHOD_AFFINE;
 }
 
+// At exact inputs, affine forms would only tell what the boxes of such a model do.
+static bool widens_at_the_end(const dinn_model *model) {
+    const layer *last = &model->layers[model->layer_count - 1];
+    const double *radii = model->parameters + model->parameter_count;
+    for (size_t i = 0; i < last->biases; i++) {
+        if (radii[i] > 0 && (i < last->weights || i >= model->weight_count))
+            return false;
+    }
+    return !model->stem.count;
+}
+
+predictor predictor_at_points(const predictor *p) {
+    bool by_box = chosen_method(p) == DINN_METHOD_BOX || widens_at_the_end(p->model);
+    return (predictor){
+        p->backend,
+        p->model,
+        {DINN_FLOAT64, p->options.product, true, by_box ? DINN_METHOD_BOX : DINN_METHOD_AFFINE}};
+}
+
 static dinn_status run_layers(span *out, const predictor *p, const span *features, size_t rows,
                               tensor_form form) {
     OWN_PASS(own);
@@ -278,6 +297,7 @@ dinn_status layer_widths(double *by_box, double *by_affine, const predictor *p,
     TRY(network_inputs(&boxes, &w, NULL));
     TRY(network_open(&net, &w.pool, p->model, p->options.precision, FORM_ENDS, p->options.product));
     TRY(affine_open(&pass, &w.pool, &net, boxes, rows, size_min(rows, PASS_ROWS), false));
+    pass.narrows_outputs = true;
     rows = size_min(rows, pass.capacity);
     tensor x = pool_intervals(&w.pool, p->options.precision, rows, p->model->input.count, boxes);
     TRY(tape_open(&plain, &w.pool, &net, rows));

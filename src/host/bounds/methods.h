@@ -5,11 +5,16 @@
 #include "interval/span.h"
 #include "model/model.h"
 
-typedef struct {
+typedef struct predictor {
     dinn_backend *backend;
     const dinn_model *model;
     dinn_predict_options options;
-    struct kept_passes *kept; // or NULL
+    // These are NULL unless they have been kept for many calls:
+    struct kept_passes *kept;
+    const struct predictor *contrast;        // a classifier's, of the differences of its logits
+    const struct predictor *shape, *widener; // a band's
+    const struct predictor *at_points;       // of the parameters' widths, if they have any
+    struct member *crew;                     // see crew.h
 } predictor;
 
 // From here on, a network stays on the device between calls, until `memory` is freed.
@@ -25,6 +30,9 @@ typedef struct {
 // With the method left to the model, the one that it was trained for. A Gaussian process has no
 // `box`, and its Taylor forms count as `affine`.
 dinn_method chosen_method(const predictor *p);
+
+// What gives the widths that are left at exact inputs, in real arithmetic.
+predictor predictor_at_points(const predictor *p);
 
 dinn_status enclose_rows(enclosures out, const predictor *p, const span *features, size_t rows);
 // The midpoint weights' outputs at the midpoints, in plain arithmetic. NaN where that overflows.

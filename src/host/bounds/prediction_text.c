@@ -12,8 +12,8 @@ enum { SHARE_DIGITS = 6 };
 static void write_quoted(FILE *file, const char *text) {
     for (; *text; text++) {
         if (*text == '"')
-            fputc('"', file);
-        fputc(*text, file);
+            fputc_unlocked('"', file);
+        fputc_unlocked(*text, file);
     }
 }
 
@@ -26,12 +26,14 @@ static void write_cell(FILE *file, const char *const *parts, size_t count, const
         quote = strpbrk(parts[i], ",;\"\t\r\n") ? "\"" : quote;
     bool runs =
         **parts && strchr("=+-@\t\r", **parts) && !(count == 1 && decimal_read(&ignored, *parts));
-    fprintf(file, ",%s%s", quote, runs ? "'" : "");
+    fputc_unlocked(',', file);
+    fputs_unlocked(quote, file);
+    fputs_unlocked(runs ? "'" : "", file);
     for (size_t i = 0; i < count; i++) {
-        fputs(i ? joint : "", file);
+        fputs_unlocked(i ? joint : "", file);
         write_quoted(file, parts[i]);
     }
-    fputs(quote, file);
+    fputs_unlocked(quote, file);
 }
 
 static void write_text(FILE *file, const char *text, const char *joint, const char *more) {
@@ -42,8 +44,8 @@ static void write_number(FILE *file, double value, int digits, int rounding) {
     char text[DECIMAL_TEXT_SIZE] = "";
     if (!isnan(value))
         decimal_write(text, value, digits, rounding);
-    fputc(',', file);
-    fputs(text, file);
+    fputc_unlocked(',', file);
+    fputs_unlocked(text, file);
 }
 
 static void write_header(FILE *file, const dinn_prediction *p) {
@@ -51,9 +53,9 @@ static void write_header(FILE *file, const dinn_prediction *p) {
         const char *joint;
         const void *values;
     } pairs[] = {{"_", p->bounds}, {"_band_", p->band}, {"_attained_", p->attained}};
-    fputs("row", file);
+    fputs_unlocked("row", file);
     if (p->possible)
-        fputs(",class,possible", file);
+        fputs_unlocked(",class,possible", file);
     for (size_t t = 0; t < p->targets; t++) {
         write_text(file, p->names[t], "_", "mid");
         for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
@@ -68,7 +70,7 @@ static void write_header(FILE *file, const dinn_prediction *p) {
     }
     for (size_t i = 0; i < p->limit_count; i++)
         write_text(file, p->limits[i], "", "");
-    fputs(",status\n", file);
+    fputs_unlocked(",status\n", file);
 }
 
 static void write_pair(FILE *file, span x, int digits, bool outward) {
@@ -116,6 +118,7 @@ void prediction_write(FILE *file, const dinn_prediction *p, size_t first,
                       dinn_precision precision) {
     // Enough to tell neighbours apart.
     int digits = precision == DINN_FLOAT32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    flockfile(file);
     if (first == 0)
         write_header(file, p);
     for (size_t row = 0; row < p->rows && !ferror(file); row++) {
@@ -127,6 +130,7 @@ void prediction_write(FILE *file, const dinn_prediction *p, size_t first,
         for (size_t i = 0; i < p->limit_count; i++)
             write_text(file, p->verdicts[row * p->limit_count + i], "", "");
         write_text(file, p->status[row], "", "");
-        fputc('\n', file);
+        fputc_unlocked('\n', file);
     }
+    funlockfile(file);
 }

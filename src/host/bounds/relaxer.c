@@ -24,12 +24,12 @@ static dinn_status attain_network(double *values, void *state, const span *point
 
 dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model,
                           const dinn_predict_options *options, const span *boxes, size_t count,
-                          bool attains_stored) {
+                          size_t most_boxes, bool attains_stored) {
     bool allowance = !options->real_arithmetic, radii = model_has_radii(model);
     network_state *s;
     TAKE(&pool->host, s, 1);
     TRY(network_open(&s->net, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
-    TRY(affine_open(&s->pass, pool, &s->net, boxes, count, RELAXED_ROWS, allowance));
+    TRY(affine_open(&s->pass, pool, &s->net, boxes, count, most_boxes, allowance));
     TRY(attain_open(&s->reaching, &s->pass, &s->net, radii || allowance));
     if (attains_stored) {
         TRY(network_open(&s->stored, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
@@ -63,10 +63,10 @@ static dinn_status attain_process(double *values, void *state, const span *point
 }
 
 dinn_status relax_process(relaxer *r, tensor_pool *pool, const dinn_model *model,
-                          const dinn_predict_options *options) {
+                          const dinn_predict_options *options, size_t most_boxes) {
     taylor *t;
     TAKE(&pool->host, t, 1);
-    TRY(taylor_open(t, pool, model->process, options, RELAXED_ROWS));
+    TRY(taylor_open(t, pool, model->process, options, most_boxes));
     *r = (relaxer){t, t->capacity, taylor_work(t), NULL, bound_process, attain_process};
     TAKE(&pool->host, r->influence, model->input.count);
     for (size_t i = 0; i < model->input.count; i++)

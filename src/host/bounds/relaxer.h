@@ -21,10 +21,8 @@ typedef struct {
 // Both live in the pool. `boxes` are all those that will come, or ones that hold them.
 dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model,
                           const dinn_predict_options *options, const span *boxes, size_t count,
-                          bool attains_stored);
+                          size_t most_boxes, bool attains_stored);
 dinn_status relax_process(relaxer *r, tensor_pool *pool, const dinn_model *model,
-                          const dinn_predict_options *options);
-
-enum { RELAXED_ROWS = 128 };
+                          const dinn_predict_options *options, size_t most_boxes);
 
 #endif

@@ -6,7 +6,7 @@
 #include "bounds/relaxer.h"
 #include "bounds/search.h"
 
-enum { MOST_CUTS_AT_ONCE = 4, MOST_DEFAULT_BOXES = 1000, PIECE_BYTES = 1 << 28 };
+enum { MOST_CUTS_AT_ONCE = 4, PASS_BOXES = 128, MOST_DEFAULT_BOXES = 1000, PIECE_BYTES = 1 << 28 };
 // The default budget of a bound, in multiplications.
 #define DEFAULT_WORK 1.2e9
 #define DEFAULT_GAP 0.005
@@ -161,9 +161,10 @@ dinn_status bound_tightly(const tight_job *job, tensor_pool *pool) {
     const dinn_model *model = job->model;
     const dinn_predict_options *options = job->options;
     solver s = {job, model->input.count, model->output.count};
-    TRY(model->process
-            ? relax_process(&s.model, pool, model, options)
-            : relax_network(&s.model, pool, model, options, job->boxes, job->rows, job->attained));
+    size_t boxes = size_min(job->rows * s.outputs * 2 * MOST_CUTS_AT_ONCE, PASS_BOXES);
+    TRY(model->process ? relax_process(&s.model, pool, model, options, boxes)
+                       : relax_network(&s.model, pool, model, options, job->boxes, job->rows, boxes,
+                                       job->attained));
     s.budget = size_min((size_t)(DEFAULT_WORK / (double)s.model.work), MOST_DEFAULT_BOXES);
     s.budget = size_max(options->budget ? options->budget : s.budget, 2);
     TRY(open_tasks(&s, &pool->host));

@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "base/util.h"
+#include "bounds/crew.h"
 #include "bounds/predict.h"
 #include "bounds/score.h"
 
@@ -13,7 +14,7 @@ typedef struct {
 
 typedef struct {
     totals_store *store;
-    const predictor *p;
+    predictor p;
     const dinn_data *data;
     FILE *text;
     dinn_widths *widths; // sums, by target
@@ -41,29 +42,29 @@ static void add_scores(totaller *t, dinn_rows set, const dinn_prediction *p, exa
                        size_t row) {
     score_sums *sums = t->scores + set * p->targets;
     for (size_t target = 0, at = row * p->targets; target < p->targets; target++, at++)
-        score_add(&sums[target], forecast_scored(prediction_forecast(p), t->p->model, at),
+        score_add(&sums[target], forecast_scored(prediction_forecast(p), t->p.model, at),
                   page.targets[at]);
 }
 
 static dinn_rows set_of(const totaller *t, size_t row) {
-    return marks_have(t->held_out, row)            ? DINN_ROWS_HELD_OUT
-           : model_calibrated_on(t->p->model, row) ? DINN_ROWS_CALIBRATION
-                                                   : DINN_ROWS_TRAINING;
+    return marks_have(t->held_out, row)           ? DINN_ROWS_HELD_OUT
+           : model_calibrated_on(t->p.model, row) ? DINN_ROWS_CALIBRATION
+                                                  : DINN_ROWS_TRAINING;
 }
 
 // The names of the first page are the ones that are kept.
 static dinn_status add_page(void *context, examples page, size_t first) {
     totaller *t = context;
     dinn_totals *shown = &t->store->shown;
-    const bool *probed = &t->p->backend->probed[t->p->options.precision];
+    const bool *probed = &t->p.backend->probed[t->p.options.precision];
     bool trusted = *probed;
     SCRATCH(scratch);
     dinn_prediction p;
-    TRY(predict_page(&p, first ? &scratch : &t->store->memory, t->p, t->data, page));
+    TRY(predict_page(&p, first ? &scratch : &t->store->memory, &t->p, t->data, page));
     if (first && trusted != *probed)
         return FAIL(DINN_FAILED,
                     "the backend failed a probe after %zu rows, which cannot be trusted: %s", first,
-                    t->p->backend->note);
+                    t->p.backend->note);
     if (first == 0)
         *shown = (dinn_totals){t->data->rows.count,      p.targets,
                                .names = p.names,         .method = p.method,
@@ -76,7 +77,7 @@ static dinn_status add_page(void *context, examples page, size_t first) {
             add_scores(t, set_of(t, first + row), &p, page, row);
     }
     if (t->text)
-        prediction_write(t->text, &p, first, t->p->options.precision);
+        prediction_write(t->text, &p, first, t->p.options.precision);
     return t->text && ferror(t->text) ? DINN_FAILED : DINN_OK;
 }
 
@@ -100,10 +101,10 @@ static dinn_status take_means(totaller *t) {
 }
 
 static dinn_status add_up(totaller *t, const dinn_recipe *recipe) {
-    const dinn_model *model = t->p->model;
+    const dinn_model *model = t->p.model;
     size_t targets = model->output.count;
     SCRATCH(scratch);
-    TRY(prediction_check(t->p, t->data));
+    TRY(prediction_check(&t->p, t->data));
     if (recipe && t->data->targets.count != targets)
         return BAD_INPUT("%s: it was not read with the model's targets", t->data->path);
     TAKE(&t->store->memory, t->widths, targets);
@@ -112,13 +113,14 @@ static dinn_status add_up(totaller *t, const dinn_recipe *recipe) {
         TAKE(&scratch, t->scores, DINN_ROW_SETS * targets);
     if (recipe && model_trained_on(model, t->data->digest))
         TRY(data_split(&t->held_out, &scratch, t->data, recipe->data.split, recipe->seed));
+    TRY(predictor_keep(&t->p, &scratch));
     TRY(row_set_visit(t->data->rows, WITH_VALUES | 1 << PART_ASSUMED, add_page, t));
     return take_means(t);
 }
 
 dinn_status predict_all(dinn_totals **totals, FILE *text, const predictor *p, const dinn_data *data,
                         const dinn_recipe *recipe) {
-    totaller t = {NULL, p, data, text};
+    totaller t = {NULL, *p, data, text};
     KEEP(t.store, calloc(1, sizeof *t.store));
     dinn_status status = add_up(&t, recipe);
     if (status == DINN_OK)

@@ -134,6 +134,23 @@ dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t col
     return text ? note_mark(cells, row, column, text, mark) : DINN_OK;
 }
 
+// Most numbers are no extreme of their column, and so neither infinite nor missing.
+dinn_status cells_column(span *values, size_t stride, cell_reader *cells, row_range rows,
+                         size_t column) {
+    const dinn_column *from = &cells->t->arrays[column];
+    const column_extreme *ends = cells->extremes[column];
+    bool is_plain = !from->uppers && cells->settings->missing.count == 0;
+    size_t step = from->stride ? from->stride : 1;
+    for (size_t row = rows.first; row < rows.first + rows.count; row++, values += stride) {
+        double x = from->numbers[row * step];
+        if (is_plain && x > ends[0].second && -x > ends[1].second)
+            *values = span_point(x);
+        else
+            TRY(cells_number(values, cells, row, column));
+    }
+    return DINN_OK;
+}
+
 // A point is a decimal mark unless semicolons show that the file comes from where it need not be.
 // With tabs that may be so, and 950 among 1.200 and 1.000 is doubt enough.
 dinn_status cells_check_marks(const cell_reader *cells) {

@@ -43,6 +43,9 @@ static inline bool cells_is(span cell, span number) {
 }
 // A missing cell gives MISSING_SPAN.
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column);
+// The same for some rows of a column that has numbers, into values that are `stride` apart.
+dinn_status cells_column(span *values, size_t stride, cell_reader *cells, row_range rows,
+                         size_t column);
 // Fails if the marks in a column may well separate thousands.
 dinn_status cells_check_marks(const cell_reader *cells);
 // A number that the column has and that looks like a mark for a missing value, or NaN.

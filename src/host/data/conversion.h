@@ -34,6 +34,11 @@ typedef struct {
     size_t *matches; // by rule, how often its condition has held
 } conversion;
 
+// from_table.c: sets up by what the survey has found so far.
+dinn_status conversion_begin(conversion *c);
+// From the table's page at hand to the intake's.
+dinn_status conversion_rows(conversion *c, size_t first, size_t count);
+
 // uncertainty.c: finds each source's rules and limits.
 dinn_status uncertainty_prepare(conversion *c);
 // Unless it is constant, the interval that a reading stands for, or MISSING_SPAN if its rule lacks

@@ -75,8 +75,7 @@ static dinn_status start_columns(column_set *set, conversion *c, size_t first, s
     return DINN_OK;
 }
 
-// Sets up by what the survey has found so far.
-static dinn_status begin(conversion *c) {
+dinn_status conversion_begin(conversion *c) {
     dinn_data *data = c->data;
     TRY(columns_plan(&c->plan, &c->scratch, &c->found));
     TRY(cells_open(&c->cells, &c->scratch, &c->t, c->settings));
@@ -168,15 +167,28 @@ static void finish_column(conversion *c, size_t index, span *values, size_t coun
         apply_limits(&values[at * stride], state, index, assumed ? &assumed[at] : NULL);
 }
 
-static dinn_status convert_rows(conversion *c, size_t first, size_t count) {
+// Whether it is a column in memory whose readings need nothing of their rows.
+static bool stands_alone(const conversion *c, size_t index) {
+    column_source source = c->plan.sources[index];
+    return table_has_numbers(&c->t, source.lower) && !source.label &&
+           source.lower == source.upper && c->states[index].constant;
+}
+
+dinn_status conversion_rows(conversion *c, size_t first, size_t count) {
     examples to = c->in->page;
     size_t features = c->plan.features, targets = c->plan.targets;
-    bool has_categories = false;
+    bool has_categories = false, by_columns = true;
+    for (size_t i = 0; i < features + targets; i++)
+        by_columns = by_columns && stands_alone(c, i);
+    for (size_t i = 0; by_columns && i < features + targets; i++)
+        TRY(cells_column(i < features ? to.features + i : to.targets + i - features,
+                         i < features ? features : targets, &c->cells, (row_range){first, count},
+                         c->plan.sources[i].lower));
     for (size_t at = 0, row = first; at < count; at++, row++) {
         if (to.assumed)
             to.assumed[at] = NAN;
         TRY(read_labels(to, at, c, row));
-        for (size_t i = 0; i < features + targets; i++)
+        for (size_t i = 0; !by_columns && i < features + targets; i++)
             TRY(read_value(i < features ? &to.features[at * features + i]
                                         : &to.targets[at * targets + i - features],
                            c, row, i));
@@ -198,11 +210,11 @@ static dinn_status convert_rows(conversion *c, size_t first, size_t count) {
 // in doubt.
 static dinn_status convert_pages(bool *overtaken, conversion *c) {
     uint64_t conclusions = survey_conclusions(&c->found);
-    dinn_status status = begin(c);
+    dinn_status status = conversion_begin(c);
     for (;;) {
         for (size_t first = 0, count; status == DINN_OK && first < c->t.rows; first += count) {
             count = size_min(c->in->page.rows, c->t.rows - first);
-            status = convert_rows(c, first, count);
+            status = conversion_rows(c, first, count);
             if (status == DINN_OK)
                 status = intake_add(c->in, count);
         }

@@ -135,7 +135,55 @@ bool decimal_scan(span *value, const char **whole_end, const char *text) {
     return true;
 }
 
+// Rounds a normal |value| * 10^places, by whole numbers alone. False if they cannot hold it.
+static bool scale_to_whole(uint64_t *whole, double value, int places, int rounding) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int shift = 1075 - (int)(bits << 1 >> 53) - places;
+    if (places < 0 || places > MOST_POWER || shift < 1 || shift > 120)
+        return false;
+    wide product = (wide)(bits << 12 >> 12 | 1ULL << 52) * powers_of_five[places];
+    wide half = (wide)1 << (shift - 1), rest = product & (2 * half - 1);
+    *whole = (uint64_t)(product >> shift);
+    if (rounding == FE_TONEAREST)
+        *whole += rest + *whole % 2 > half;
+    else
+        *whole += rest != 0 && (rounding == FE_UPWARD) == (value > 0);
+    return true;
+}
+
+// What %g gives where it has no exponent. A change of mode and printf take ten times as long.
+static bool write_short_form(char *text, double value, int digits, int rounding) {
+    if (!(1e-4 < fabs(value) && fabs(value) < 1e15))
+        return false;
+    // 1233 / 4096 is just below log10(2), so this power of ten is the number's or the one before.
+    int power = (ilogb(value) + 4096) * 1233 / 4096 - 1233, places = digits - 1 - power;
+    uint64_t whole, limit = powers_of_five[digits] << digits;
+    for (;; places--) {
+        if (!scale_to_whole(&whole, value, places, rounding))
+            return false;
+        if (whole < limit)
+            break;
+    }
+    for (; places > 0 && whole % 10 == 0; places--)
+        whole /= 10;
+    char backward[DECIMAL_TEXT_SIZE], *at = backward;
+    for (int place = 0; whole > 0 || place <= places; place++, whole /= 10) {
+        if (place == places && place > 0)
+            *at++ = '.';
+        *at++ = (char)('0' + whole % 10);
+    }
+    if (value < 0)
+        *text++ = '-';
+    while (at > backward)
+        *text++ = *--at;
+    *text = '\0';
+    return true;
+}
+
 void decimal_write(char text[DECIMAL_TEXT_SIZE], double value, int digits, int rounding) {
+    if (write_short_form(text, value, digits, rounding))
+        return;
     int previous = fegetround();
     fesetround(rounding);
     snprintf(text, DECIMAL_TEXT_SIZE, "%.*g", digits, value == 0 ? 0 : value);

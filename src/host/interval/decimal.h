@@ -15,7 +15,7 @@ static inline bool decimal_read(span *value, const char *text) {
     return decimal_scan(value, &unused, text);
 }
 
-// `rounding` is FE_DOWNWARD, FE_UPWARD or FE_TONEAREST.
+// As printf's %g, with from 1 to 17 digits. `rounding` is FE_DOWNWARD, FE_UPWARD or FE_TONEAREST.
 void decimal_write(char text[DECIMAL_TEXT_SIZE], double value, int digits, int rounding);
 
 #endif

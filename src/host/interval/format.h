@@ -3,7 +3,6 @@
 #define DINN_INTERVAL_FORMAT_H
 
 #include <float.h>
-#include <math.h>
 
 #include "dinn.h"
 
@@ -18,10 +17,6 @@ static const number_format number_formats[] = {
     [DINN_FLOAT64] = {DBL_EPSILON / 2, DBL_TRUE_MIN, DBL_MIN, DBL_MAX, -1074, 1024}};
 
 // The nearest number of the precision.
-static inline double narrowed(double x, dinn_precision precision) {
-    double largest = number_formats[precision].largest;
-    x = fmax(-largest, fmin(largest, x));
-    return precision == DINN_FLOAT32 ? (float)x : x;
-}
+double narrowed(double x, dinn_precision precision);
 
 #endif

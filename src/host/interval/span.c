@@ -1,5 +1,7 @@
 #include "interval/span.h"
 
+#include "base/util.h"
+
 #define DINN_BITS 64
 #include "interval/fp_mode.h"
 #include "interval/scalar.h"
@@ -41,7 +43,9 @@ span span_loosen(span x, double relative, double offset) {
 OPAQUE static void loosen_each(span *x, size_t count, size_t stride, double relative,
                                double offset) {
     for (size_t i = 0; i < count; i++, x += stride) {
-        interval wider = interval_loosen(interval_of(x->lower, x->upper), relative, offset);
+        interval given = interval_of(x->lower, x->upper);
+        interval wider = relative == 0 ? interval_add(given, interval_around_zero(offset))
+                                       : interval_loosen(given, relative, offset);
         if (!isnan(x->lower))
             *x = (span){wider.lo, wider.hi};
     }
@@ -51,4 +55,26 @@ void span_loosen_all(span *x, size_t count, size_t stride, double relative, doub
     fp_state state = fp_mode_set(FP_UPWARD);
     loosen_each(x, count, stride, relative, offset);
     fp_mode_restore(state);
+}
+
+OPAQUE static void reach_each(span *x, size_t count, const double *middles) {
+    for (size_t i = 0; i < count; i++) {
+        double reach = interval_magnitude(
+            interval_sub(interval_of(x[i].lower, x[i].upper), interval_point(middles[i])));
+        x[i] = span_point(isfinite(reach) ? reach : 0);
+    }
+}
+
+// The middles are those of the caller's rounding mode.
+void span_take_radii(span *x, size_t count) {
+    enum { RUN = 256 };
+    double middles[RUN];
+    for (size_t first = 0; first < count; first += RUN) {
+        size_t length = size_min(RUN, count - first);
+        for (size_t i = 0; i < length; i++)
+            middles[i] = span_middle(x[first + i]);
+        fp_state state = fp_mode_set(FP_UPWARD);
+        reach_each(x + first, length, middles);
+        fp_mode_restore(state);
+    }
 }

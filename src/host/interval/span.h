@@ -9,22 +9,28 @@
 
 typedef dinn_interval span;
 
+// fmin and fmax, which compilers would call.
+static inline double least_of(double a, double b) { return isnan(b) ? a : a < b ? a : b; }
+static inline double most_of(double a, double b) { return isnan(b) ? a : a > b ? a : b; }
+
 static inline span span_point(double x) { return (span){x, x}; }
 
 static inline span span_hull(span a, span b) {
-    return (span){fmin(a.lower, b.lower), fmax(a.upper, b.upper)};
+    return (span){least_of(a.lower, b.lower), most_of(a.upper, b.upper)};
 }
 
 // Of two enclosures of one thing.
 static inline span span_meet(span a, span b) {
-    return (span){fmax(a.lower, b.lower), fmin(a.upper, b.upper)};
+    return (span){most_of(a.lower, b.lower), least_of(a.upper, b.upper)};
 }
 
-static inline double span_clamp(double x, span to) { return fmin(fmax(x, to.lower), to.upper); }
+static inline double span_clamp(double x, span to) {
+    return least_of(most_of(x, to.lower), to.upper);
+}
 
 static inline span span_negated(span x) { return (span){-x.upper, -x.lower}; }
 
-static inline double span_magnitude(span x) { return fmax(-x.lower, x.upper); }
+static inline double span_magnitude(span x) { return most_of(-x.lower, x.upper); }
 
 // Approximate.
 static inline double span_width(span x) { return x.upper - x.lower; }
@@ -59,6 +65,8 @@ static inline double span_reach(span x, double centre) {
 }
 span span_square(span x);
 span span_exp(span x);
+// Replaces each by its reach from its middle, or by 0 if that is infinite.
+void span_take_radii(span *x, size_t count);
 // Everything within relative * |x| + offset of a point x of the interval.
 span span_loosen(span x, double relative, double offset);
 // The same in place, for intervals that are `stride` apart. NaN stays as it is.

@@ -7,7 +7,7 @@
 // The layers are wired twice: first with no arrays, to count what they need.
 typedef struct {
     circuit *c;
-    size_t room;
+    wiring_options options;
     wire_value *values;
     size_t value_count;
     const stem_layer *layer;
@@ -118,7 +118,8 @@ static wire wire_convolution(wiring *w, wire x) {
     size_t taps = l->kernel[0] * l->kernel[1], positions = l->out.height * l->out.width;
     operation *op = linear(w, x, positions, 0, l->rows, 0, l->columns);
     op->index = w->c->index_count;
-    op->piece = size_min(positions, w->room / l->columns | 1); // even strides crowd a cache's sets
+    op->piece =
+        size_min(positions, w->options.room / l->columns | 1); // even strides crowd a cache's sets
     for (size_t first = 0; first < positions; first += op->piece) {
         for (size_t k = 0; k < l->columns; k++)
             add_tap(w, k / taps, k % taps, taps, first, first + op->piece);
@@ -170,6 +171,35 @@ static dinn_status wire_pooling(wire *x, wiring *w) {
     }
     *x = activate(w, *x, l->activation);
     return DINN_OK;
+}
+
+static bool windows_lie_apart(const stem_layer *l) {
+    return l->stride[0] >= l->kernel[0] && l->stride[1] >= l->kernel[1];
+}
+
+// The position along an axis whose window holds a place, or SIZE_MAX.
+static size_t holder_of(const stem_layer *l, size_t axis, size_t place, size_t positions) {
+    size_t padded = place + l->padding[axis], position = padded / l->stride[axis];
+    return padded % l->stride[axis] < l->kernel[axis] && position < positions ? position : SIZE_MAX;
+}
+
+// An average of windows that lie apart, in one pass.
+static wire wire_tally(wiring *w, wire x) {
+    const stem_layer *l = w->layer;
+    operation *op = EACH(w, OP_TALLY, grid_size(l->out), x);
+    op->index = w->c->index_count;
+    for (size_t line = 0; line < l->in.channels * l->in.height; line++) {
+        size_t row = holder_of(l, 0, line % l->in.height, l->out.height);
+        for (size_t place = 0; place < l->in.width; place++) {
+            size_t column = holder_of(l, 1, place, l->out.width);
+            add_index(w, row == SIZE_MAX || column == SIZE_MAX
+                             ? -1
+                             : (double)((line / l->in.height * l->out.height + row) * l->out.width +
+                                        column));
+        }
+    }
+    wire sums = op->out;
+    return activate(w, EACH(w, OP_SHARE, sums.count, sums)->out, l->activation);
 }
 
 typedef struct {
@@ -233,7 +263,10 @@ static wire wire_recurrence(wiring *w, wire x) {
 static dinn_status wire_layers(wiring *w, const stem *s) {
     wire x = w->c->input = fresh(w, grid_size(s->input));
     for (w->layer = s->layers; w->layer < s->layers + s->count; w->layer++) {
-        if (is_pooling(w->layer->kind))
+        if (w->layer->kind == STEM_AVERAGE_POOL && w->options.tallies &&
+            windows_lie_apart(w->layer))
+            x = wire_tally(w, x);
+        else if (is_pooling(w->layer->kind))
             TRY(wire_pooling(&x, w));
         else
             x = (w->layer->kind == STEM_CONV ? wire_convolution : wire_recurrence)(w, x);
@@ -285,9 +318,9 @@ static dinn_status give_slots(wiring *w) {
     return DINN_OK;
 }
 
-dinn_status circuit_of(circuit *c, arena *memory, const stem *s, size_t room) {
+dinn_status circuit_of(circuit *c, arena *memory, const stem *s, wiring_options options) {
     circuit counted = {0};
-    wiring counting = {&counted, room}, w = {c, room};
+    wiring counting = {&counted, options}, w = {c, options};
     TRY(wire_layers(&counting, s));
     *c = (circuit){0};
     TAKE(memory, c->ops, counted.count);

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef enum {
     OP_MOVE,   // the units of in[0] that the index names, or zeros
+    OP_TALLY,  // each unit of in[0] added to the one that the index names, if any
     OP_LINEAR, // weights times in[0], plus biases; with an index, times a column of its units for
                // each position
     OP_ACTIVATE,
@@ -33,7 +34,9 @@ typedef enum {
 } op_kind;
 
 // Whether its output is a fixed linear function of its one input, given the weights.
-static inline bool op_carries(op_kind kind) { return kind == OP_MOVE || kind == OP_LINEAR; }
+static inline bool op_carries(op_kind kind) {
+    return kind == OP_MOVE || kind == OP_TALLY || kind == OP_LINEAR;
+}
 // Whether it chooses between two inputs, or mixes them.
 static inline bool op_chooses(op_kind kind) { return kind == OP_MAX || kind == OP_BLEND; }
 
@@ -62,7 +65,11 @@ typedef struct {
     double *indices;
 } circuit;
 
-// A convolution gathers about `room` units at a time, or those of one position.
-dinn_status circuit_of(circuit *c, arena *memory, const stem *s, size_t room);
+typedef struct {
+    size_t room;  // a convolution gathers about so many units at a time, or those of one position
+    bool tallies; // whether OP_TALLY may be used, which has no allowance
+} wiring_options;
+
+dinn_status circuit_of(circuit *c, arena *memory, const stem *s, wiring_options options);
 
 #endif

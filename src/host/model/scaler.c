@@ -6,13 +6,6 @@
 // At a time, so that the float64 copies on the way stay small.
 enum { FILLED_INTERVALS = 1 << 14 };
 
-static void round_once(const scaler *s, tensor x) {
-    if (!s->rounding.buffer)
-        return;
-    RUN_MAP(s->backend, MAP_LOOSEN, {x}, {x}, s->rounding);
-    RUN_MAP(s->backend, MAP_SIZE_LIMIT, {x}, {x}, tensor_matrix(s->rounding, 2, 1, 1));
-}
-
 dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
                         const number_format *rounding) {
     size_t count = columns->count;
@@ -26,31 +19,23 @@ dinn_status scaler_open(scaler *s, tensor_pool *pool, const scaling *columns,
     *s = (scaler){.backend = pool->backend,
                   .shift = tensor_slice(both, ROW, 0, 1),
                   .scale = tensor_slice(both, ROW, 1, 1)};
-    if (rounding)
-        s->rounding =
-            pool_intervals(pool, DINN_FLOAT64, 1, 3,
-                           (span[]){span_point(rounding->roundoff), span_point(rounding->normal),
-                                    span_point(rounding->largest)});
+    number_format f = rounding ? *rounding : (number_format){.largest = INFINITY};
+    s->rounding = pool_intervals(
+        pool, DINN_FLOAT64, 1, 3,
+        (span[]){span_point(f.roundoff), span_point(f.normal), span_point(f.largest)});
     TRY(pool->status);
-    round_once(s, both);
+    RUN_MAP(s->backend, MAP_LOOSEN, {both}, {both}, s->rounding);
+    RUN_MAP(s->backend, MAP_SIZE_LIMIT, {both}, {both}, tensor_matrix(s->rounding, 2, 1, 1));
     return DINN_OK;
 }
 
-static void apply(const scaler *s, map_id id, tensor x, tensor by) {
-    RUN_MAP(s->backend, id, {x}, {x, tensor_broadcast(by, x)});
-    round_once(s, x);
+static void apply(const scaler *s, map_id id, tensor x) {
+    RUN_MAP(s->backend, id, {x}, {x, tensor_broadcast(s->shift, x), tensor_broadcast(s->scale, x)},
+            s->rounding);
 }
 
-void scaler_to_network(const scaler *s, tensor x) {
-    round_once(s, x);
-    apply(s, MAP_SUB, x, s->shift);
-    apply(s, MAP_DIV, x, s->scale);
-}
-
-void scaler_from_network(const scaler *s, tensor y) {
-    apply(s, MAP_MUL, y, s->scale);
-    apply(s, MAP_ADD, y, s->shift);
-}
+void scaler_to_network(const scaler *s, tensor x) { apply(s, MAP_TO_NETWORK, x); }
+void scaler_from_network(const scaler *s, tensor y) { apply(s, MAP_FROM_NETWORK, y); }
 
 static dinn_status upload_scaled(tensor *x, tensor_pool *pool, const span *values, size_t rows,
                                  const scaling *columns, const number_format *rounding,

@@ -9,7 +9,8 @@
 typedef struct {
     dinn_backend *backend;
     tensor shift, scale;
-    tensor rounding; // the roundoff, normal and largest numbers; no buffer in real arithmetic
+    tensor
+        rounding; // the roundoff, normal and largest numbers; 0, 0 and infinity in real arithmetic
 } scaler;
 
 // With `rounding`, results also contain every evaluation that rounds its operands and each result

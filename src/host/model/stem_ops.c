@@ -10,9 +10,12 @@ enum { CACHED_UNITS = 3000 };
 
 dinn_status device_stem_open(network *net, tensor_pool *pool) {
     const stem *s = &net->model->stem;
+    bool on_host = net->backend->ops->on_host;
     device_stem *d;
     TAKE(&pool->host, d, 1);
-    TRY(circuit_of(&d->c, &pool->host, s, net->backend->ops->on_host ? CACHED_UNITS : SIZE_MAX));
+    TRY(circuit_of(&d->c, &pool->host, s,
+                   (wiring_options){on_host ? CACHED_UNITS : SIZE_MAX,
+                                    on_host && net->parameters.form == FORM_REAL}));
     TAKE(&pool->host, d->host_constants, s->count * ACTIVATION_COUNT * STEM_CONSTANTS);
     for (size_t i = 0; i < s->count * ACTIVATION_COUNT; i++) {
         static const double rotations[] = {0.5, 0.5, 1, -1, 0.5, -0.5, 1, 1};
@@ -68,7 +71,8 @@ tensor op_biases(const network *net, const operation *op, tensor parameters) {
 }
 
 static tensor move_index(const network *net, const operation *op) {
-    return tensor_matrix(net->stem->indices, op->index, 1, op->out.count);
+    return tensor_matrix(net->stem->indices, op->index, 1,
+                         (op->kind == OP_TALLY ? op->in[0] : op->out).count);
 }
 
 // Of a linear operation's positions.
@@ -103,6 +107,11 @@ void op_carry(const network *net, const operation *op, tensor out, tensor x, ten
         net->backend->ops->gather(net->backend, out, x, move_index(net, op));
         return;
     }
+    if (op->kind == OP_TALLY) {
+        op_clear(net, out);
+        net->backend->ops->scatter(net->backend, out, x, move_index(net, op));
+        return;
+    }
     for (size_t first = 0; first < op->positions; first += op->piece) {
         piece p = gather_piece(net, op, first, x, out, room);
         RUN_PRODUCT(net->backend, p.z, op_weights(op, parameters), p.patches,
@@ -115,6 +124,10 @@ void op_carry_back(const network *net, const operation *op, tensor to, bool adds
                    tensor parameters, tensor room) {
     dinn_backend *backend = net->backend;
     bool direct = op->index == NO_INDEX;
+    if (op->kind == OP_TALLY) { // nothing else reads its input
+        backend->ops->gather(backend, to, delta, move_index(net, op));
+        return;
+    }
     if (!adds && !direct)
         op_clear(net, to);
     if (op->kind == OP_MOVE) {

@@ -73,10 +73,14 @@ static bool move_rows(const h5_array *array, size_t first, size_t rows, double *
     h5_shape part = {array->shape.rank, rows, array->shape.columns};
     HANDLE held = h5_space(part);
     HANDLE stored = H5Dget_space(array->id);
+    HANDLE transfer = H5Pcreate(H5P_DATASET_XFER);
+    // HDF5 would clear a megabyte to convert in, however few the numbers.
+    H5Pset_buffer(transfer, size_min(rows * part.columns, CHUNK_NUMBERS) * sizeof(double), NULL,
+                  NULL);
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, (hsize_t[]){first, 0}, NULL,
                         (hsize_t[]){rows, part.columns}, NULL);
-    return (to ? H5Dread(array->id, H5T_NATIVE_DOUBLE, held, stored, H5P_DEFAULT, to)
-               : H5Dwrite(array->id, H5T_NATIVE_DOUBLE, held, stored, H5P_DEFAULT, from)) >= 0;
+    return (to ? H5Dread(array->id, H5T_NATIVE_DOUBLE, held, stored, transfer, to)
+               : H5Dwrite(array->id, H5T_NATIVE_DOUBLE, held, stored, transfer, from)) >= 0;
 }
 
 void h5_add_rows(h5_file *file, h5_array *array, const double *values, size_t rows) {

@@ -45,6 +45,7 @@ static band_part band_part_of(const dinn_model *model, size_t index) {
 static void write_band(h5_file *file, const dinn_model *model) {
     const model_band *band = &model->band;
     network_file_write(file, "/band", band->shape);
+    network_file_write_parameters(file, "/band", band->shape);
     for (size_t i = 0; i < BAND_PARTS; i++) {
         band_part part = band_part_of(model, i);
         h5_write(file, part.name, H5T_IEEE_F64LE, H5_VECTOR(part.count), part.values, 1);
@@ -107,6 +108,8 @@ void model_file_write(h5_file *file, const dinn_model *model) {
         h5_write(file, h5_member("/history", history_names[c]).text,
                  c <= HISTORY_EPOCH ? H5T_STD_I64LE : H5T_IEEE_F64LE, H5_VECTOR(r->epochs),
                  r->history[c], 1);
+    // They follow every text, so that the seal need not cover them.
+    network_file_write_parameters(file, "", model);
 }
 
 dinn_status model_save(const dinn_model *model, const char *path) {

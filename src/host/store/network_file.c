@@ -65,11 +65,6 @@ static void write_layer(h5_file *file, const char *root, const dinn_model *model
                     : model->layers[index - model->stem.count];
     h5_name group = layer_name(root, index);
     h5_add_group(file, group.text);
-    for (size_t p = 0; p < LAYER_PARTS; p++) {
-        layer_part part = part_of(root, model, index, p);
-        if (part.shape.rows)
-            h5_write(file, part.name.text, stored_type(model, part), part.shape, part.values, 1);
-    }
     h5_write_text(file, group.text, "kind", early ? stem_kind_names[early->kind] : "dense");
     h5_write_text(file, group.text, "activation", activation_names[l.activation]);
     if (l.activation == ACTIVATION_LEAKY_RELU)
@@ -85,6 +80,14 @@ void network_file_write(h5_file *file, const char *root, const dinn_model *model
         write_grid(file, h5_member(root, "input").text, model->stem.input);
     for (size_t i = 0; i < model->stem.count + model->layer_count; i++)
         write_layer(file, root, model, i);
+}
+
+void network_file_write_parameters(h5_file *file, const char *root, const dinn_model *model) {
+    for (size_t i = 0; i < (model->stem.count + model->layer_count) * LAYER_PARTS; i++) {
+        layer_part part = part_of(root, model, i / LAYER_PARTS, i % LAYER_PARTS);
+        if (part.shape.rows)
+            h5_write(file, part.name.text, stored_type(model, part), part.shape, part.values, 1);
+    }
 }
 
 dinn_status read_scaling(scaling *s, h5_file *file, const char *group, size_t count) {

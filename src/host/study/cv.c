@@ -14,9 +14,8 @@
 #include "train/rows.h"
 #include "train/train.h"
 
-// A network with fewer weights gains little from a second thread. The bytes are a generous count of
-// a run's.
-enum { SMALL_NETWORK = 1 << 15, BYTES_PER_WEIGHT = 512, BYTES_PER_RUN = 256 << 20 };
+// A generous count of a run's bytes.
+enum { BYTES_PER_WEIGHT = 512, BYTES_PER_RUN = 256 << 20 };
 
 typedef struct {
     arena memory;
@@ -105,17 +104,12 @@ static dinn_status run_fold(const cross_validation *cv, size_t index, dinn_backe
     return status;
 }
 
-static dinn_status open_copy(dinn_backend **copy, const dinn_backend *of) {
-    return backend_open(copy, &(dinn_backend_options){of->info.name, of->info.variant, .threads = 1,
-                                                      .cancel = of->cancel});
-}
-
 static dinn_status run_fold_on_copies(const cross_validation *cv, size_t index) {
     LIBRARY_SCOPE;
     dinn_backend *backend = NULL, *scoring = NULL;
-    dinn_status status = open_copy(&backend, cv->s->backend);
+    dinn_status status = backend_open_copy(&backend, cv->s->backend, cv->s->backend->cancel);
     if (status == DINN_OK)
-        status = open_copy(&scoring, cv->s->options.scoring);
+        status = backend_open_copy(&scoring, cv->s->options.scoring, cv->s->backend->cancel);
     if (status == DINN_OK)
         status = run_fold(cv, index, backend, scoring);
     dinn_backend_close(scoring);

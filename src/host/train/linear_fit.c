@@ -25,6 +25,7 @@ static void apply_moments(double *out, const double *rows, size_t count, size_t 
         out[i] = RIDGE * v[i];
     for (const double *x = rows; x < rows + count * (n + 1); x += n + 1) {
         double along = dot_product(x, v, length) / (double)count;
+#pragma omp simd
         for (size_t i = 0; i < n; i++)
             out[i] += along * x[i];
     }

@@ -6,6 +6,9 @@
 #include "model/model.h"
 #include "recipe/recipe.h"
 
+// A network with fewer weights gains little from a second thread.
+enum { SMALL_NETWORK = 1 << 15 };
+
 typedef struct {
     dinn_backend *backend;
     const dinn_recipe *recipe;

@@ -2,17 +2,13 @@
 
 #include "base/random.h"
 #include "base/util.h"
-#include "bounds/methods.h"
 #include "data/units.h"
-#include "train/resume/checkpoint.h"
-#include "train/unwatched.h"
+#include "train/trial.h"
 
 enum {
-    FOLDS = 5,
     FOLDS_FOR_WIDTH = 2,
     LEAST_ROWS = 2 * FOLDS,
-    MOST_MEASURED_ROWS = 8192,
-    MOST_BOUNDED_ROWS = 64,
+
     BASE_STEPS = 4000,
     LEAST_EPOCHS = 10,
     MOST_DOUBLINGS = 2,
@@ -78,20 +74,14 @@ stage_settings settings_before_tuning(const training_run *run, size_t index) {
     return s;
 }
 
-// In the network's units, as means over folds.
-typedef struct {
-    double validation, training; // mean squares
-    double width;                // of the widest target's bounds
-} losses;
-
 typedef struct {
     const training_run *run;
     size_t index, fold_count;
     arena memory;
     row_set training[FOLDS], validation[FOLDS];
     stage_settings settings;
-    size_t steps;       // of a whole run; 0 if the recipe gives the epochs
-    double *parameters; // the last fold's; NULL while widths are not measured
+    size_t steps; // of a whole run; 0 if the recipe gives the epochs
+    bool measures_width;
 } tuner;
 
 static dinn_status make_folds(tuner *t) {
@@ -108,88 +98,16 @@ static size_t epochs_for(const tuner *t, const stage_settings *s, size_t rows) {
     return t->steps ? divide_up(t->steps, divide_up(rows, s->batch)) : s->epochs;
 }
 
-// A run that blows up has an infinite loss.
-static dinn_status measure_loss(double *loss, const stepper *step, row_set rows) {
-    watch w;
-    reading now;
-    network net = step->net;
-    // Real weights are endpoints that are equal.
-    net.parameters.form = step->stage->fits_ranges ? FORM_ENDS : FORM_REAL;
-    TRY(watch_open(&w, step->pool, &net, rows, size_min(rows.count, MOST_MEASURED_ROWS),
-                   step->courier.team));
-    TRY(watch_read(&now, &w));
-    *loss = isfinite(now.relative_error) ? now.relative_error : INFINITY;
-    return DINN_OK;
-}
-
-// By the default method, on a sample of the rows.
-static dinn_status measure_width(double *width, arena *memory, const tuner *from, row_set all) {
-    dinn_model model = *from->run->model;
-    model.parameters = from->parameters;
-    predictor p = {from->run->backend, &model, {model.precision}};
-    size_t targets = model.output.count;
-
-    examples rows;
-    span *bounds;
-    TRY(row_set_sample(&rows, memory, all, MOST_BOUNDED_ROWS));
-    TAKE(memory, bounds, rows.rows * targets);
-    TRY(enclose_rows((enclosures){bounds}, &p, rows.features, rows.rows));
-    for (size_t t = 0; t < targets; t++) {
-        double sum = 0;
-        for (size_t at = t; at < rows.rows * targets; at += targets)
-            sum += span_width(bounds[at]) - span_width(rows.targets[at]);
-        *width = fmax(*width, sum / (double)rows.rows / fabs(model.output.scale[t]));
-    }
-    return DINN_OK;
-}
-
-static dinn_status run_fold(losses *found, const tuner *t, tensor_pool *pool, stage_settings s,
-                            size_t fold) {
-    const training_run *run = t->run;
-    row_set rows = t->training[fold];
-    if (run->recipe->stages[t->index].batch == AUTOMATIC_COUNT)
-        s.batch = batch_for(rows.count);
-    s.epochs = epochs_for(t, &s, rows.count);
-    stepper step;
-    TRY(stepper_open(
-        &step, pool,
-        run_task(run, &s, rows, random_bits(random_bits(run->recipe->seed, RANDOM_FOLDS), fold))));
-    TRY(run_unwatched(run, &step));
-    TRY(measure_loss(&found->validation, &step, t->validation[fold]));
-    TRY(measure_loss(&found->training, &step, rows));
-    return t->parameters ? pool_read_balls(pool, t->parameters, step.net.parameters) : DINN_OK;
-}
-
-static dinn_status measure_fold(losses *own, const tuner *t, stage_settings s, size_t fold) {
-    tensor_pool pool = {.backend = t->run->backend};
-    dinn_status status = run_fold(own, t, &pool, s, fold);
-    pool_free(&pool);
-    TRY(status);
-    arena memory = {0};
-    if (!isfinite(own->training))
-        own->width = INFINITY;
-    else if (t->parameters)
-        status = measure_width(&own->width, &memory, t, t->validation[fold]);
-    arena_free(&memory);
-    return status;
-}
-
 static dinn_status run_trial(losses *found, const tuner *t, stage_settings s, size_t folds) {
-    *found = (losses){0};
-    for (size_t fold = 0; fold < folds; fold++) {
-        double kept[3] = {0};
-        bool recalled = checkpoint_recall(t->run, kept, COUNT_OF(kept));
-        losses own = {kept[0], kept[1], kept[2]};
-        if (!recalled) {
-            TRY(measure_fold(&own, t, s, fold));
-            TRY(team_agree(&t->run->options.team, &own, sizeof own));
-            TRY(checkpoint_note(t->run, (double[]){own.validation, own.training, own.width},
-                                COUNT_OF(kept)));
-        }
-        found->validation += own.validation / (double)folds;
-        found->training += own.training / (double)folds;
-        found->width += own.width / (double)folds;
+    trial_fold each[FOLDS];
+    for (size_t i = 0; i < folds; i++) {
+        stage_settings own = s;
+        if (t->run->recipe->stages[t->index].batch == AUTOMATIC_COUNT)
+            own.batch = batch_for(t->training[i].count);
+        own.epochs = epochs_for(t, &own, t->training[i].count);
+        each[i] = (trial_fold){own, t->training[i], t->validation[i]};
     }
+    TRY(trial_run(found, t->run, each, folds, t->measures_width));
     run_remark(
         t->run, t->index,
         "trying l2 %.3g, %zu epochs, width weight %.3g: validation error %.4g of the variance",
@@ -270,7 +188,7 @@ static dinn_status tune_width(tuner *t) {
     size_t folds = size_min(t->fold_count, FOLDS_FOR_WIDTH), harmless = 0,
            harmful = COUNT_OF(width_weights) + 1;
     losses plain, base = {0}, found;
-    TAKE(&t->memory, t->parameters, 2 * t->run->model->parameter_count);
+    t->measures_width = true;
     TRY(run_trial(&plain, t, at_level(t, 0), folds));
     if (plain.width > TOO_WIDE) {
         if (folds < t->fold_count)

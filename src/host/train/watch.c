@@ -22,8 +22,8 @@ static dinn_status score_page(void *context, examples page, size_t first) {
     const watch *w = context;
     size_t targets = w->pass.net->model->output.count;
     TRY(inference_run(w->predictions, &w->pass, page.features, page.rows));
-    for (size_t row = 0; w->pass.net->model->classifies && row < page.rows; row++)
-        softmax_bounds(w->predictions + row * targets, targets);
+    if (w->pass.net->model->classifies)
+        TRY(softmax_bounds(w->predictions, w->pass.net->backend, page.rows, targets));
     for (size_t at = 0; at < page.rows * targets; at++)
         score_add(&w->sums[at % targets],
                   (scored){span_middle(w->predictions[at]), w->predictions[at]}, page.targets[at]);

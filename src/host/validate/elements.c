@@ -16,7 +16,7 @@ static tensor draw_constants(workbench *w) {
     return pool_intervals(&w->pool, w->precision, 1, K_COUNT, k);
 }
 
-// A map's last input of three is an activation, and its last of four is Adam's v.
+// A map's last input may be an activation or Adam's v, so that one is drawn from (0, 1).
 static dinn_status try_map(workbench *w, map_id id, const size_t *shape, value_kind kind) {
     map_signature s = map_signatures[id];
     bool plain = s.arithmetic == PLAIN;

@@ -24,13 +24,19 @@ enum {
 // No row's reach is less than this share of the mean, however well training fitted it.
 #define LEAST_REACH 0.1
 
+// The ranges of a feature's half-widths, and of those over its size. NaN until there are any.
+typedef struct {
+    span radius, relative;
+} uncertainty;
+
 typedef struct {
     const training_run *run;
     const stage_settings *stage;
     predictor p;
     tensor_pool pool;
     unit_list units;
-    row_store needs; // see conformal.h
+    uncertainty *seen; // by feature
+    row_store needs;   // see conformal.h
 } calibration;
 
 // The shape network's examples: how far each target's ends lie below and above the model's output.
@@ -94,13 +100,26 @@ static dinn_status fit_shape(calibration *c) {
     return DINN_OK;
 }
 
-static void note_uncertainty(model_band *band, examples rows, size_t inputs) {
+static void note_uncertainty(calibration *c, examples rows, size_t inputs) {
     for (size_t at = 0; at < rows.rows * inputs; at++) {
+        uncertainty *seen = &c->seen[at % inputs];
         double radius = span_width(rows.features[at]) / 2;
-        double *limit = &band->radius_limit[at % inputs],
-               *relative = &band->relative_limit[at % inputs];
-        *limit = fmax(*limit, radius);
-        *relative = fmax(*relative, radius / fabs(span_middle(rows.features[at])));
+        seen->radius = span_hull(seen->radius, span_point(radius));
+        seen->relative =
+            span_hull(seen->relative, span_point(radius / fabs(span_middle(rows.features[at]))));
+    }
+}
+
+static bool is_constant(span x) { return x.lower > 0 && x.upper <= x.lower * (1 + 1e-6); }
+
+// Under a fixed tolerance, a reading beyond those seen is no more uncertain than they were.
+static void set_limits(model_band *band, const uncertainty *seen, size_t inputs) {
+    for (size_t i = 0; i < inputs; i++) {
+        bool fixed = is_constant(seen[i].radius), proportional = !fixed &&
+                                                                 is_constant(seen[i].relative) &&
+                                                                 isfinite(seen[i].relative.upper);
+        band->radius_limit[i] = proportional ? INFINITY : fmax(seen[i].radius.upper, 0);
+        band->relative_limit[i] = fixed ? INFINITY : fmax(seen[i].relative.upper, 0);
     }
 }
 
@@ -130,7 +149,7 @@ static dinn_status add_needs(void *context, examples page, size_t first) {
             needs_in(found)[at] = (need){isnan(factor) ? INFINITY : factor, weight};
         }
     }
-    note_uncertainty(&model->band, page, model->input.count);
+    note_uncertainty(c, page, model->input.count);
     return row_store_add(&c->needs, found, HELD_NEEDS);
 }
 
@@ -145,7 +164,11 @@ static dinn_status fit_factors(calibration *c) {
     band->kind = !c->units.groups ? BAND_ROWS : enough ? BAND_GROUPS : BAND_POOLED;
     band->groups = c->units.groups ? units : 0;
     c->needs = needs_store(model->output.count);
+    TAKE(&c->pool.host, c->seen, model->input.count);
+    for (size_t i = 0; i < model->input.count; i++)
+        c->seen[i] = (uncertainty){span_point(NAN), span_point(NAN)};
     TRY(row_set_visit(rows, WITH_VALUES | WITH_LABELS, add_needs, c));
+    set_limits(band, c->seen, model->input.count);
     for (size_t t = 0; t < model->output.count; t++) {
         double count = (double)units;
         if (band->kind == BAND_POOLED)

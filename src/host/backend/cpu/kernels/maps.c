@@ -71,11 +71,23 @@ static map_kernel *const kernels[MAP_COUNT] = {DINN_MAPS(LIST_KERNEL)};
 
 static bool is_direct(const tensor *t) { return t->form != FORM_BALL && tensor_is_dense(t); }
 
-static bool is_one_number(const tensor *t) {
-    bool same = true;
-    for (int axis = BATCH; axis <= COLUMN; axis++)
-        same = same && (t->shape[axis] == 1 || t->stride[axis] == 0);
-    return same;
+// The length of the contiguous stretches that it can be used in, where it is; or 0.
+static size_t stretch_of(const tensor *t) {
+    if (is_direct(t))
+        return SIZE_MAX;
+    if (t->form == FORM_BALL || t->stride[COLUMN] != 1)
+        return 0;
+    size_t length = t->shape[COLUMN] * (t->stride[ROW] == t->shape[COLUMN] ? t->shape[ROW] : 1);
+    return length < RUN_LENGTH / 2 ? 0 : length;
+}
+
+// After how many elements it repeats, if that is within a run; or 0.
+static size_t period_of(const tensor *t) {
+    for (int axis = BATCH; axis < COLUMN; axis++) {
+        if (t->shape[axis] > 1 && t->stride[axis] != 0)
+            return 0;
+    }
+    return t->stride[COLUMN] == 0 ? 1 : t->shape[COLUMN] <= RUN_LENGTH ? t->shape[COLUMN] : 0;
 }
 
 static run run_at(const tensor *t, size_t position) {
@@ -83,35 +95,42 @@ static run run_at(const tensor *t, size_t position) {
     return (run){first, first + t->plane};
 }
 
+FORMULA void stage_lanes(run at, size_t stride, tensor_form form, run_buffer *buffer, size_t done,
+                         size_t lanes, bool writing) {
+    if (writing) {
+        interval x = interval_of(load_lanes(buffer->lo + done, 1, lanes),
+                                 load_lanes(buffer->hi + done, 1, lanes));
+        x = interval_as_planes(x, form);
+        store_lanes(at.hi, stride, lanes, x.hi);
+        store_lanes(at.lo, stride, lanes, x.lo);
+    } else {
+        interval x = interval_point(load_lanes(at.lo, stride, lanes));
+        if (form != FORM_REAL)
+            x = planes_as_interval(interval_of(x.lo, load_lanes(at.hi, stride, lanes)), form);
+        store_lanes(buffer->lo + done, 1, lanes, x.lo);
+        store_lanes(buffer->hi + done, 1, lanes, x.hi);
+    }
+}
+
 // Copies elements first .. first + count - 1 of a tensor to or from a buffer, a row at a time.
-FORMULA void stage(const tensor *t, size_t first, size_t count, run_buffer *buffer, bool writing) {
-    size_t stride = t->stride[COLUMN], line = first / t->shape[COLUMN];
-    size_t batch = line / t->shape[ROW], row = line % t->shape[ROW];
-    size_t column = first % t->shape[COLUMN];
-    for (size_t done = 0; done < count;) {
-        size_t lanes = size_min(size_min(LANES, count - done), t->shape[COLUMN] - column);
-        run at = run_at(t, tensor_position(t, batch, row, column));
-        if (writing) {
-            interval x = interval_of(load_lanes(buffer->lo + done, 1, lanes),
-                                     load_lanes(buffer->hi + done, 1, lanes));
-            x = interval_as_planes(x, t->form);
-            store_lanes(at.hi, stride, lanes, x.hi);
-            store_lanes(at.lo, stride, lanes, x.lo);
-        } else {
-            interval x =
-                interval_of(load_lanes(at.lo, stride, lanes), load_lanes(at.hi, stride, lanes));
-            x = planes_as_interval(x, t->form);
-            store_lanes(buffer->lo + done, 1, lanes, x.lo);
-            store_lanes(buffer->hi + done, 1, lanes, x.hi);
-        }
-        done += lanes;
-        column += lanes;
-        if (column == t->shape[COLUMN]) {
-            column = 0;
-            if (++row == t->shape[ROW]) {
-                row = 0;
-                batch++;
-            }
+FORMULA void stage(tensor t, size_t first, size_t count, run_buffer *buffer, bool writing) {
+    if (tensor_is_dense(&t))
+        t = tensor_matrix(t, 0, 1, tensor_count(t));
+    else if (t.shape[COLUMN] == 1)
+        t = tensor_transposed(t);
+    size_t stride = t.stride[COLUMN], line = first / t.shape[COLUMN];
+    size_t batch = line / t.shape[ROW], row = line % t.shape[ROW];
+    for (size_t done = 0, column = first % t.shape[COLUMN]; done < count; column = 0) {
+        size_t end = size_min(count, done + t.shape[COLUMN] - column),
+               position = tensor_position(&t, batch, row, column);
+        for (; done + LANES <= end; done += LANES, position += LANES * stride)
+            stage_lanes(run_at(&t, position), stride, t.form, buffer, done, LANES, writing);
+        if (done < end)
+            stage_lanes(run_at(&t, position), stride, t.form, buffer, done, end - done, writing);
+        done = end;
+        if (++row == t.shape[ROW]) {
+            row = 0;
+            batch++;
         }
     }
 }
@@ -121,13 +140,13 @@ OPAQUE static run stage_in(const tensor *t, size_t first, size_t count, run_buff
         run from = run_at(t, t->offset + first), to = {buffer->lo, buffer->hi};
         kernels[MAP_COPY](&to, &from, NULL, count);
     } else {
-        stage(t, first, count, buffer, false);
+        stage(*t, first, count, buffer, false);
     }
     return (run){buffer->lo, buffer->hi};
 }
 
 OPAQUE static void stage_out(const tensor *t, size_t first, size_t count, run_buffer *buffer) {
-    stage(t, first, count, buffer, true);
+    stage(*t, first, count, buffer, true);
 }
 
 static void set_mode_for(map_id id) {
@@ -136,38 +155,55 @@ static void set_mode_for(map_id id) {
 }
 
 typedef struct {
-    const map_call *call;
+    const tensor *t;
+    size_t stretch, period;
+} operand;
+
+typedef struct {
+    map_id id;
     size_t count, run_length;
-    bool direct_out[MAP_MOST_OUTPUTS], direct_in[MAP_MOST_INPUTS];
+    int inputs, all;
+    operand operands[MAP_MOST_INPUTS + MAP_MOST_OUTPUTS]; // the inputs first
     interval k[MAP_MOST_CONSTANTS];
 } map_job;
 
+static size_t run_from(const map_job *job, size_t first, size_t end) {
+    size_t count = size_min(job->run_length, end - first);
+    for (const operand *o = job->operands; o < job->operands + job->all; o++) {
+        if (o->stretch && o->stretch != SIZE_MAX)
+            count = size_min(count, o->stretch - first % o->stretch);
+    }
+    return count;
+}
+
+// A buffer that holds a repeating input serves every run that starts at the same point of it.
 static void map_task(const void *context, size_t task, int thread) {
     const map_job *job = context;
-    const map_call *call = job->call;
-    map_signature s = map_signatures[call->id];
-    run_buffer out_buffers[MAP_MOST_OUTPUTS], in_buffers[MAP_MOST_INPUTS];
-    run out[MAP_MOST_OUTPUTS], in[MAP_MOST_INPUTS];
-    set_mode_for(call->id);
-    size_t end = size_min(job->count, (task + 1) * TASK_LENGTH);
-    for (size_t first = task * TASK_LENGTH; first < end; first += job->run_length) {
-        size_t count = size_min(job->run_length, end - first);
-        for (int i = 0; i < s.inputs; i++) {
-            const tensor *t = &call->in[i];
-            if (job->direct_in[i])
-                in[i] = run_at(t, t->offset + first);
-            else if (first == task * TASK_LENGTH || !is_one_number(t))
-                in[i] = stage_in(t, first, count, &in_buffers[i]);
+    run_buffer buffers[COUNT_OF(job->operands)];
+    run runs[COUNT_OF(job->operands)];
+    set_mode_for(job->id);
+    size_t start = task * TASK_LENGTH, end = size_min(job->count, start + TASK_LENGTH);
+    size_t staged[MAP_MOST_INPUTS];
+    for (size_t first = start, count; first < end; first += count) {
+        count = run_from(job, first, end);
+        for (int i = 0; i < job->all; i++) {
+            operand o = job->operands[i];
+            if (o.stretch == SIZE_MAX)
+                runs[i] = run_at(o.t, o.t->offset + first);
+            else if (o.stretch)
+                runs[i] = run_at(o.t, tensor_locate(o.t, first));
+            else if (i >= job->inputs)
+                runs[i] = (run){buffers[i].lo, buffers[i].hi};
+            else if (!o.period)
+                runs[i] = stage_in(o.t, first, count, &buffers[i]);
+            else if (first == start || (first - staged[i]) % o.period)
+                runs[i] = stage_in(o.t, staged[i] = first, size_min(job->run_length, end - first),
+                                   &buffers[i]);
         }
-        for (int i = 0; i < s.outputs; i++) {
-            const tensor *t = &call->out[i];
-            out[i] = job->direct_out[i] ? run_at(t, t->offset + first)
-                                        : (run){out_buffers[i].lo, out_buffers[i].hi};
-        }
-        kernels[call->id](out, in, job->k, count);
-        for (int i = 0; i < s.outputs; i++) {
-            if (!job->direct_out[i])
-                stage_out(&call->out[i], first, count, &out_buffers[i]);
+        kernels[job->id](runs + job->inputs, runs, job->k, count);
+        for (int i = job->inputs; i < job->all; i++) {
+            if (!job->operands[i].stretch)
+                stage_out(job->operands[i].t, first, count, &buffers[i]);
         }
     }
 }
@@ -176,14 +212,20 @@ void KERNEL(map)
 (const cpu_context *cpu, const map_call *call) {
     map_signature s = map_signatures[call->id];
     map_job job;
-    job.call = call;
+    job.id = call->id;
     job.count = tensor_count(call->out[0]);
-    bool direct = true;
-    for (int i = 0; i < s.outputs; i++)
-        direct &= job.direct_out[i] = is_direct(&call->out[i]);
-    for (int i = 0; i < s.inputs; i++)
-        direct &= job.direct_in[i] = is_direct(&call->in[i]);
-    job.run_length = direct ? TASK_LENGTH : RUN_LENGTH;
+    job.run_length = TASK_LENGTH;
+    job.inputs = s.inputs;
+    job.all = s.inputs + s.outputs;
+    for (int i = 0; i < job.all; i++) {
+        const tensor *t = i < s.inputs ? &call->in[i] : &call->out[i - s.inputs];
+        operand *o = &job.operands[i];
+        *o = (operand){t, stretch_of(t)};
+        o->period = o->stretch ? 0 : period_of(t);
+        if (!o->stretch)
+            job.run_length =
+                size_min(job.run_length, RUN_LENGTH - (o->period ? RUN_LENGTH % o->period : 0));
+    }
     for (int i = 0; i < s.constants; i++) {
         run k = run_at(&call->constants, tensor_position(&call->constants, 0, 0, (size_t)i));
         job.k[i] = interval_of(lit(*k.lo), lit(*k.hi));

@@ -11,6 +11,10 @@ enum {
     RIGHT_BYTES = VECTOR_BYTES == 64 ? CPU_RIGHT_BYTES : CPU_RIGHT_BYTES / 2,
 
     PACK_CYCLES = 8,
+    // So few rows pass over the right factor too seldom to repay its packing.
+    FEW_ROWS = 36,
+    // Rows this far apart would all fall in one set of the cache.
+    PAGE_BYTES = 4096,
 };
 
 // float32 runs with subnormals flushed, which the bound accounts for: they are slow on many
@@ -161,27 +165,50 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
 
 static size_t left_row_stride(size_t depth) { return round_up(depth, LANES) + LANES; }
 
-static void multiply_block(block *job, const cpu_context *cpu, int thread) {
-    size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN];
-    size_t stride = left_row_stride(depth), planes = scheme_planes(job->s);
-    packed left = {(scalar *)(cpu->left + (size_t)thread * CPU_LEFT_BYTES), (m + 1) * stride,
-                   stride, TILE_COLUMNS};
-    set_terms(job);
+// Real rows are read where they are, if the tiles would read nothing beyond them.
+static bool needs_no_packing(const block *job, const tensor *factor, bool whole_tiles) {
+    return job->s == SCHEME_REAL && factor->stride[COLUMN] == 1 && whole_tiles;
+}
+
+static packed in_place(const tensor *t) {
+    return (packed){(scalar *)t->buffer + t->offset, 0, t->stride[ROW], TILE_COLUMNS};
+}
+
+static packed left_factor(const block *job, char *room) {
+    size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], stride = left_row_stride(depth);
+    packed left = {(scalar *)room, (m + 1) * stride, stride, TILE_COLUMNS};
+    if (needs_no_packing(job, &job->a, m % 2 == 0) &&
+        job->a.stride[ROW] * sizeof(scalar) % PAGE_BYTES)
+        return in_place(&job->a);
     KERNEL(pack)
     (left, &job->a, job->s, true, &job->terms);
-    for (size_t p = 0; p < planes && m % 2; p++)
+    for (size_t p = 0; p < scheme_planes(job->s) && m % 2; p++)
         memset(left.numbers + p * left.plane + m * stride, 0, depth * sizeof(scalar));
+    return left;
+}
 
+static packed right_factor(const block *job, const tensor *source, char *room) {
+    size_t depth = source->shape[ROW], columns = source->shape[COLUMN];
+    packed right = {(scalar *)room, depth * round_up(columns, TILE_COLUMNS), TILE_COLUMNS,
+                    depth * TILE_COLUMNS};
+    if (needs_no_packing(job, source, columns % LANES == 0) &&
+        (job->a.shape[ROW] <= FEW_ROWS || source->stride[ROW] <= TILE_COLUMNS))
+        return in_place(source);
+    KERNEL(pack)
+    (right, source, job->s, false, &job->terms);
+    return right;
+}
+
+static void multiply_block(block *job, const cpu_context *cpu, int thread) {
+    size_t depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN], planes = scheme_planes(job->s);
+    set_terms(job);
+    packed left = left_factor(job, cpu->left + (size_t)thread * CPU_LEFT_BYTES);
     size_t panels = size_max(1, RIGHT_BYTES / (depth * TILE_COLUMNS * planes * sizeof(scalar)));
     size_t width = TILE_COLUMNS * size_min(panels, STRIP_COLUMNS / TILE_COLUMNS);
     for (size_t column = 0; column < n; column += width) {
         size_t columns = size_min(width, n - column);
-        packed right = {(scalar *)(cpu->right + (size_t)thread * CPU_RIGHT_BYTES),
-                        depth * round_up(columns, TILE_COLUMNS), TILE_COLUMNS,
-                        depth * TILE_COLUMNS};
         tensor source = tensor_slice(job->b, COLUMN, column, columns);
-        KERNEL(pack)
-        (right, &source, job->s, false, &job->terms);
+        packed right = right_factor(job, &source, cpu->right + (size_t)thread * CPU_RIGHT_BYTES);
         multiply_columns(job, left, right, column, columns);
     }
 }

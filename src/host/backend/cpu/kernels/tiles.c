@@ -7,7 +7,7 @@ typedef real multiply_add(real a, real b, real sum);
 typedef struct {
     scalar *sums; // rows are STRIP_COLUMNS apart
     const scalar *left, *right;
-    size_t left_stride, rows, depth, vectors;
+    size_t left_stride, right_stride, rows, depth, vectors;
     size_t sums_step; // from one tile of rows to the next
     bool accumulate;
 } tile;
@@ -22,8 +22,8 @@ FORMULA void multiply_tile(const tile *t, multiply_add *step, size_t rows, size_
         }
     }
     const scalar *left = t->left, *right = t->right, *end = left + t->depth;
-    size_t stride = t->left_stride;
-    for (; left < end; left++, right += TILE_COLUMNS) {
+    size_t stride = t->left_stride, right_stride = t->right_stride;
+    for (; left < end; left++, right += right_stride) {
         real b[TILE_VECTORS];
         UNROLLED for (size_t v = 0; v < vectors; v++) { b[v] = load_whole(right + v * LANES); }
         UNROLLED for (size_t r = 0; r < rows; r++) {
@@ -107,6 +107,7 @@ void KERNEL(multiply)
                 .left = left.numbers + p * left.plane,
                 .right = right.numbers + p * right.plane + column / TILE_COLUMNS * right.panel,
                 .left_stride = left.row_stride,
+                .right_stride = right.row_stride,
                 .rows = rows,
                 .depth = depth,
                 .vectors = size_min(TILE_VECTORS, divide_up(columns - column, LANES)),

@@ -121,6 +121,33 @@ FORMULA real binade(real x) {
     return (real)(biased | (unsigned_bits)lit(WHOLE_SHIFT)) - lit(WHOLE_SHIFT + EXPONENT_BIAS);
 }
 
+// A list of a lane's index for each lane of a result.
+#define EACH_2(index, i) index(i), index((i) + 1)
+#define EACH_4(index, i) EACH_2(index, i), EACH_2(index, (i) + 2)
+#define EACH_8(index, i) EACH_4(index, i), EACH_4(index, (i) + 4)
+#define EACH_16(index, i) EACH_8(index, i), EACH_8(index, (i) + 8)
+#if LANES == 2
+#define EACH_LANE EACH_2
+#elif LANES == 4
+#define EACH_LANE EACH_4
+#elif LANES == 8
+#define EACH_LANE EACH_8
+#else
+#define EACH_LANE EACH_16
+#endif
+#ifdef __clang__
+#define SHUFFLE(a, b, index, first) __builtin_shufflevector(a, b, EACH_LANE(index, first))
+#else
+#define SHUFFLE(a, b, index, first) __builtin_shuffle(a, b, (bits){EACH_LANE(index, first)})
+#endif
+
+// Interleaves two vectors, starting at lane i of each.
+#define ZIPPED(lane) ((lane) / 2 + (lane) % 2 * LANES)
+#define ZIP(a, b, i) SHUFFLE(a, b, ZIPPED, 2 * (i))
+// The even lanes of `a`, and then the odd ones of `b`.
+#define ALTERNATE(lane) (2 * (lane) + (lane) / (LANES / 2))
+#define EVERY_OTHER(a, b) SHUFFLE(a, b, ALTERNATE, 0)
+
 FORMULA real load_whole(const scalar *from) {
     real x;
     memcpy(&x, from, sizeof x);
@@ -135,6 +162,8 @@ FORMULA real load_lanes(const scalar *from, size_t stride, size_t count) {
         return count == LANES ? load_whole(from) : load_first(from, count);
     if (stride == 0)
         return lit(*from);
+    if (stride == 2 && count == LANES) // as in an array of intervals
+        return EVERY_OTHER(load_whole(from), load_whole(from + LANES - 1));
     scalar lanes[LANES] = {0};
     for (size_t i = 0; i < count; i++)
         lanes[i] = from[i * stride];
@@ -158,26 +187,6 @@ FORMULA void store_lanes(scalar *to, size_t stride, size_t count, real x) {
 #include "backend/cpu/kernels/embedded_rounding.h"
 #else
 #include "interval/upward.h"
-#endif
-
-// The lanes that interleave two vectors, starting at lane i of each.
-#define ZIP_2(i) (i), (i) + LANES
-#define ZIP_4(i) ZIP_2(i), ZIP_2((i) + 1)
-#define ZIP_8(i) ZIP_4(i), ZIP_4((i) + 2)
-#define ZIP_16(i) ZIP_8(i), ZIP_8((i) + 4)
-#if LANES == 2
-#define ZIP_LANES ZIP_2
-#elif LANES == 4
-#define ZIP_LANES ZIP_4
-#elif LANES == 8
-#define ZIP_LANES ZIP_8
-#else
-#define ZIP_LANES ZIP_16
-#endif
-#ifdef __clang__
-#define ZIP(a, b, i) __builtin_shufflevector(a, b, ZIP_LANES(i))
-#else
-#define ZIP(a, b, i) __builtin_shuffle(a, b, (bits){ZIP_LANES(i)})
 #endif
 
 // A perfect shuffle rotates the bits of (row, lane) by one place; log2(LANES) of them swap the two.
