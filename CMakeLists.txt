@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 file(STRINGS include/dinn.h version REGEX "^#define DINN_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(dinn VERSION ${version} LANGUAGES C
@@ -13,11 +13,18 @@ set(DINN_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO for wh
 set(DINN_OPENCL AUTO CACHE STRING "The same for OpenCL, which needs its headers and CLBlast's")
 set(DINN_MPI AUTO CACHE STRING "The same for training with several processes, which needs MPI")
 
+# Bounds depend on the compiler: GCC 12, for one, can drop a rounding to float when it vectorises.
+# A cross-compiler for the emulated check may be a release behind.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16 AND NOT DINN_ENGINE_ONLY)
+  message(FATAL_ERROR "dinn needs GCC 16, and this is ${CMAKE_C_COMPILER_VERSION}; environment.yml has one")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2")
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -26,8 +33,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-fi
                     -fno-semantic-interposition -ffunction-sections)
 # Bounds depend on these. They come after CFLAGS, and so undo any -ffast-math there.
 add_compile_options(-fno-fast-math -frounding-math -ffp-contract=off -fno-math-errno)
-# GCC 12 drops a rounding to float and back where it vectorises two of them.
-add_compile_options(-fno-tree-slp-vectorize)
 if(DINN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -59,7 +64,7 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC_C NAMES protoc-c protoc REQUIRED) # the second calls protoc-gen-c
 include(cmake/csv.cmake)
 # Only their headers: OpenBLAS is loaded when a Gaussian process needs it.
 pkg_check_modules(OPENBLAS REQUIRED openblas)
@@ -85,8 +90,6 @@ file(MAKE_DIRECTORY ${generated})
 add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
                    COMMAND ${PROTOC_C} --proto_path=${exchange} --c_out=${generated} onnx.proto
                    DEPENDS ${exchange}/onnx.proto)
-set_source_files_properties(${exchange}/c_source.c PROPERTIES OBJECT_DEPENDS ${exchange}/controller.h
-                            COMPILE_DEFINITIONS DINN_CONTROLLER="${exchange}/controller.h")
 # Its assertions could abort.
 set_source_files_properties(${generated}/onnx.pb-c.c PROPERTIES COMPILE_DEFINITIONS NDEBUG)
 add_library(libdinn STATIC ${library_sources} ${generated}/onnx.pb-c.c)

@@ -2,8 +2,9 @@
 name: dinn
 channels: [conda-forge]
 dependencies:
-  - c-compiler
-  - cmake
+  - gcc>=16
+  - binutils
+  - cmake>=4.4
   - ninja
   - pkg-config
   - hdf5

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#define LEAST_SECONDS 0.1
+constexpr double LEAST_SECONDS = 0.1;
 
 static void check(dinn_status status) {
     if (status != DINN_OK) {
@@ -53,7 +53,7 @@ static dinn_recipe *recipe_of(const char *const *settings) {
     size_t count = 0;
     while (settings[count])
         count++;
-    check(dinn_recipe_read(&recipe, NULL, settings, count));
+    check(dinn_recipe_read(&recipe, nullptr, settings, count));
     return recipe;
 }
 
@@ -77,7 +77,7 @@ static dinn_interval *intervals_in(const char *path, size_t count) {
     return values;
 }
 
-static size_t number(const char *text) { return strtoul(text, NULL, 10); }
+static size_t number(const char *text) { return strtoul(text, nullptr, 10); }
 
 // TABLE SETTING...
 static void time_read(const char *const *given) {
@@ -97,7 +97,7 @@ static void time_train(const char *const *given) {
     check(dinn_data_read(&data, recipe, given[0]));
     REPEAT {
         dinn_model *model;
-        check(dinn_train(&model, backend, recipe, data, NULL));
+        check(dinn_train(&model, backend, recipe, data, nullptr));
         dinn_model_free(model);
     }
 }

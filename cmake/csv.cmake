@@ -4,9 +4,6 @@ if(NOT CSV_LIBRARY)
   set(DINN_CSV_SOURCE "http://deb.debian.org/debian/pool/main/libc/libcsv/libcsv_3.0.3+dfsg.orig.tar.gz"
       CACHE STRING "The address or path of libcsv's source archive")
   message(NOTICE "libcsv is not installed, and will be built from ${DINN_CSV_SOURCE}")
-  if(POLICY CMP0135)
-    cmake_policy(SET CMP0135 NEW)
-  endif()
   include(FetchContent)
   FetchContent_Declare(csv URL ${DINN_CSV_SOURCE}
                        URL_HASH SHA256=06fddfaca720a4be7603bad63eb1833bca5b6c5a69b42b1c518a02cda2a73aef)

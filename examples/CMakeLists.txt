@@ -1,5 +1,5 @@
-# Builds against an installed dinn:  cmake -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
-cmake_minimum_required(VERSION 3.20)
+# Builds against an installed dinn:  cmake -B build -G Ninja -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
+cmake_minimum_required(VERSION 4.4)
 project(dinn_examples C)
 find_package(dinn 0.1 REQUIRED)
 add_executable(train_and_bound train_and_bound.c)

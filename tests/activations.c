@@ -45,6 +45,6 @@ static const known_activation all[] = {
     [ACTIVATION_TANH] = {tanh_value, tanh_slope, tanh_turn, tanh_apply, 0, 16},
     [ACTIVATION_SIGMOID] = {sigmoid_value, sigmoid_slope, sigmoid_turn, sigmoid_apply, 0, 16},
 };
-_Static_assert(sizeof all / sizeof *all == ACTIVATION_COUNT, "each activation needs a row here");
+static_assert(sizeof all / sizeof *all == ACTIVATION_COUNT, "each activation needs a row here");
 
 const known_activation *known(activation_id id) { return &all[id]; }

@@ -105,8 +105,9 @@ static void what_is_not_an_interval_is_refused(void **state) {
     const span wrong[] = {{2, 1}, {NAN, 1}, {0, NAN}, {INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
     span result;
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
-        assert_int_equal(dinn_apply(&result, reference, DINN_ABS, DINN_FLOAT64, 1, &wrong[i], NULL),
-                         DINN_BAD_INPUT);
+        assert_int_equal(
+            dinn_apply(&result, reference, DINN_ABS, DINN_FLOAT64, 1, &wrong[i], nullptr),
+            DINN_BAD_INPUT);
         assert_non_null(strstr(dinn_last_error(), "not an interval"));
     }
 }

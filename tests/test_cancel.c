@@ -41,10 +41,10 @@ static void set_up(const char *kind, const char *stages) {
     finish = counting_ops.finish;
     counting_ops.finish = count_and_finish;
     backend->ops = &counting_ops;
-    REQUIRE_OK(dinn_recipe_read(&recipe, NULL, settings, COUNT_OF(settings)));
+    REQUIRE_OK(dinn_recipe_read(&recipe, nullptr, settings, COUNT_OF(settings)));
     REQUIRE_OK(dinn_data_copy(&data, recipe, &(dinn_table){ROWS, 3, columns}));
-    REQUIRE_OK(dinn_train(&model, backend, recipe, data, NULL));
-    REQUIRE_OK(dinn_predictor_open(&kept, backend, model, NULL));
+    REQUIRE_OK(dinn_train(&model, backend, recipe, data, nullptr));
+    REQUIRE_OK(dinn_predictor_open(&kept, backend, model, nullptr));
 }
 
 static void tear_down(void) {
@@ -58,8 +58,8 @@ static void tear_down(void) {
 
 // Each gives a number that depends on all its work.
 static dinn_status train_it(double *result) {
-    dinn_model *trained = NULL;
-    dinn_status status = dinn_train(&trained, backend, recipe, data, NULL);
+    dinn_model *trained = nullptr;
+    dinn_status status = dinn_train(&trained, backend, recipe, data, nullptr);
     assert_true(!trained == (status != DINN_OK));
     *result = !trained           ? 0
               : trained->process ? (double)strlen(dinn_model_summary(trained))
@@ -69,7 +69,7 @@ static dinn_status train_it(double *result) {
 }
 
 static dinn_status evaluate_it(double *result) {
-    dinn_totals *totals = NULL;
+    dinn_totals *totals = nullptr;
     dinn_predict_options options = {.method = DINN_METHOD_TIGHT, .budget = 6, .attained = true};
     dinn_status status = dinn_evaluate(&totals, backend, model, data, &options);
     *result = totals ? totals->widths->width : 0;
@@ -85,9 +85,9 @@ static dinn_status bound_a_row(double *result) {
 }
 
 static dinn_status cross_validate_it(double *result) {
-    char *json = NULL;
-    dinn_status status = dinn_cross_validate(&json, NULL, backend, recipe, data, NULL);
-    *result = json ? strtod(strchr(strstr(json, "midpoint_mse"), ':') + 1, NULL) : 0;
+    char *json = nullptr;
+    dinn_status status = dinn_cross_validate(&json, nullptr, backend, recipe, data, nullptr);
+    *result = json ? strtod(strchr(strstr(json, "midpoint_mse"), ':') + 1, nullptr) : 0;
     free(json);
     return status;
 }
@@ -131,24 +131,24 @@ static void trials_and_calibration_can_be_cancelled(void **state) {
 static void a_process_can_be_cancelled(void **state) {
     set_up("model.kind=gaussian_process", "stages=[{kind: fit}]");
     cancel_throughout(evaluate_it, 40);
-    dinn_model *none = NULL;
+    dinn_model *none = nullptr;
     cancel = 1;
-    assert_int_equal(dinn_train(&none, backend, recipe, data, NULL), DINN_STOPPED);
+    assert_int_equal(dinn_train(&none, backend, recipe, data, nullptr), DINN_STOPPED);
     cancel = 0;
     tear_down();
 }
 
 static void a_cancelled_search_saves_no_trial(void **state) {
-    char *json = NULL, folder[] = "trials-XXXXXX";
+    char *json = nullptr, folder[] = "trials-XXXXXX";
     dinn_recipe *ranged;
     const char *settings[] = {"data.targets=y", "stages=[{kind: point, epochs: 3}]",
                               "search={trials: 2, ranges: {stages.0.rate: {log: [0.01, 0.02]}}}"};
     set_up("model.hidden=4", settings[1]);
-    REQUIRE_OK(dinn_recipe_read(&ranged, NULL, settings, COUNT_OF(settings)));
+    REQUIRE_OK(dinn_recipe_read(&ranged, nullptr, settings, COUNT_OF(settings)));
     assert_non_null(mkdtemp(folder));
     cancel = 1;
     assert_int_equal(dinn_search(&json, &(dinn_search_options){"best.yaml", folder}, backend,
-                                 ranged, data, NULL),
+                                 ranged, data, nullptr),
                      DINN_STOPPED);
     cancel = 0;
     assert_int_equal(rmdir(folder), 0);
@@ -157,14 +157,14 @@ static void a_cancelled_search_saves_no_trial(void **state) {
 }
 
 static void copies_of_a_backend_and_validation_heed_the_flag(void **state) {
-    char *json = NULL;
+    char *json = nullptr;
     dinn_validation *report;
     dinn_backend *two;
     dinn_backend_options options = {"cpu", .threads = 2, .cancel = &cancel};
     set_up("model.hidden=4", "stages=[{kind: point, epochs: 3}]");
     cancel = 1;
     REQUIRE_OK(dinn_backend_open(&two, &options));
-    assert_int_equal(dinn_cross_validate(&json, NULL, two, recipe, data, NULL), DINN_STOPPED);
+    assert_int_equal(dinn_cross_validate(&json, nullptr, two, recipe, data, nullptr), DINN_STOPPED);
     assert_int_equal(dinn_validate(&report, &options, true), DINN_STOPPED);
     cancel = 0;
     dinn_backend_close(two);

@@ -33,5 +33,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(ln2_and_its_inverse_are_enclosed),
                                        TEST(what_the_proofs_call_exact_is_exact),
                                        TEST(exp_is_clamped_beyond_the_range_of_the_precision)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

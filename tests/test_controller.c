@@ -68,5 +68,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(scaling_allows_for_three_roundings), TEST(an_input_is_rounded_too),
         TEST(a_layer_allows_for_each_of_its_errors), TEST(the_series_error_is_allowed_for)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

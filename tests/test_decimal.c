@@ -36,7 +36,7 @@ static void reading_gives_the_narrowest_enclosure(void **state) {
     for (int trial = 0; trial < 200000; trial++) {
         char text[64];
         draw_decimal(text);
-        span value, wanted = exactly(text), near = span_near(strtod(text, NULL));
+        span value, wanted = exactly(text), near = span_near(strtod(text, nullptr));
         char *point = strchr(text, '.');
         if (point && trial % 2)
             *point = ',';
@@ -82,7 +82,8 @@ static void writing_rounds_outward(void **state) {
         decimal_write(above, x, digits, FE_UPWARD);
         REQUIRE(exactly(below).upper <= x && x <= exactly(above).lower, "%a as %s, %s", x, below,
                 above);
-        assert_true(fabs(x) > 1e308 || strtod(above, NULL) - strtod(below, NULL) <= 2e-8 * fabs(x));
+        assert_true(fabs(x) > 1e308 ||
+                    strtod(above, nullptr) - strtod(below, nullptr) <= 2e-8 * fabs(x));
     }
     mpfr_free_cache();
 }
@@ -113,7 +114,7 @@ static void tolerances_are_rounded_up(void **state) {
     const char *setting =
         "data.uncertainty=[{tolerance: 0.3}, {tolerance: 3%}, {beta: 0.6}, {beta: 6%}]";
     dinn_recipe *recipe;
-    REQUIRE_OK(dinn_recipe_read(&recipe, NULL, &setting, 1));
+    REQUIRE_OK(dinn_recipe_read(&recipe, nullptr, &setting, 1));
     const uncertainty_rule *rules = recipe->data.rules;
     assert_true(rules[0].above.offset == exactly("0.3").upper && rules[0].above.relative == 0);
     assert_true(rules[1].above.relative == exactly("0.03").upper && rules[1].above.offset == 0);
@@ -128,5 +129,5 @@ int main(void) {
         TEST(reading_gives_the_narrowest_enclosure),   TEST(long_subnormal_texts_are_enclosed),
         TEST(what_is_not_a_decimal_number_is_refused), TEST(writing_rounds_outward),
         TEST(writing_gives_what_printf_does),          TEST(tolerances_are_rounded_up)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -122,5 +122,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(arithmetic_is_pushed_outward),
                                        TEST(elementary_functions_are_pushed_outward),
                                        TEST(product_terms_are_pushed_up)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

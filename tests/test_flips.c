@@ -42,5 +42,5 @@ static void each_flipped_intrinsic_is_caught(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(each_flipped_intrinsic_is_caught)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

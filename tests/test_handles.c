@@ -28,7 +28,7 @@ static void check_layer(dinn_backend *backend, dinn_precision precision, dinn_pr
     span *given[3];
     number points[3][BATCHES * M * K];
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        t[i] = tensor_of(backend, precision, shapes[i], NULL);
+        t[i] = tensor_of(backend, precision, shapes[i], nullptr);
     for (size_t i = 0; i < 3; i++) {
         given[i] = draw_columns(count_of(shapes[i]), 0.01);
         draw_inside(points[i], given[i], count_of(shapes[i]), true);
@@ -66,7 +66,7 @@ static void a_tensor_measures_a_subnormal_width(void **state) {
         dinn_tensor *t =
             tensor_of(backend, DINN_FLOAT64, (dinn_shape){1, 1, 1}, &(span){0, 0x1p-1060});
         span held = *values_of(t);
-        REQUIRE_OK(dinn_tensor_apply(t, DINN_WIDTH, t, NULL));
+        REQUIRE_OK(dinn_tensor_apply(t, DINN_WIDTH, t, nullptr));
         REQUIRE(holds(*values_of(t), width_of(held)), "on %s", backend->info.variant);
         dinn_tensor_free(t);
     }
@@ -77,12 +77,12 @@ static void cancelling_is_not_taken_for_a_failed_probe(void **state) {
     static const int cancel = 1;
     size_t side = large_side(97, 3, 517);
     FOR_EACH_BACKEND (backend) {
-        dinn_tensor *a = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, side, side}, NULL),
-                    *out = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, side, side}, NULL);
+        dinn_tensor *a = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, side, side}, nullptr),
+                    *out = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, side, side}, nullptr);
         backend->cancel = &cancel;
         REQUIRE_OK(dinn_tensor_matmul(out, DINN_PRODUCT_FAST, a, a));
         assert_int_equal(dinn_tensor_read(NEW(span, side * side), out), DINN_STOPPED);
-        backend->cancel = NULL;
+        backend->cancel = nullptr;
         REQUIRE(holds(*values_of(out), 0) && !*backend->note, "%s", backend->note);
         dinn_tensor_free(a);
         dinn_tensor_free(out);
@@ -98,18 +98,20 @@ static void tensors_that_do_not_fit_are_refused(void **state) {
     dinn_tensor *square = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, 2, 2}, ones),
                 *row = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, 1, 2}, ones),
                 *wide = tensor_of(backend, DINN_FLOAT64, (dinn_shape){1, 2, 2}, ones),
-                *out = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, 2, 2}, ones), *none = NULL;
+                *out = tensor_of(backend, DINN_FLOAT32, (dinn_shape){1, 2, 2}, ones),
+                *none = nullptr;
     REFUSED(dinn_tensor_matmul(out, DINN_PRODUCT_FAST, square, row),
             "b is 1 x 1 x 2, where 1 x 2 x 2");
     REFUSED(dinn_tensor_matmul(out, DINN_PRODUCT_FAST, row, square), "a is 1 x 1 x 2");
     REFUSED(dinn_tensor_matmul(out, DINN_PRODUCT_FAST, square, out), "one of its factors");
     REFUSED(dinn_tensor_matmul(out, DINN_PRODUCT_FAST, square, wide), "precision");
-    REFUSED(dinn_tensor_apply(row, DINN_EXP, square, NULL), "where 1 x 1 x 2");
-    REFUSED(dinn_tensor_apply(out, DINN_ADD, square, NULL), "b is missing");
+    REFUSED(dinn_tensor_apply(row, DINN_EXP, square, nullptr), "where 1 x 1 x 2");
+    REFUSED(dinn_tensor_apply(out, DINN_ADD, square, nullptr), "b is missing");
     REFUSED(dinn_tensor_write(out, (span[]){{0, 0}, {0, 0}, {0, 0}, {2, 1}}), "values[3]");
-    REFUSED(dinn_tensor_create(&none, backend, DINN_FLOAT32, (dinn_shape){1, 0, 2}, NULL), "sizes");
+    REFUSED(dinn_tensor_create(&none, backend, DINN_FLOAT32, (dinn_shape){1, 0, 2}, nullptr),
+            "sizes");
     REFUSED(dinn_tensor_create(&none, backend, DINN_FLOAT32, (dinn_shape){SIZE_MAX / 2 + 2, 2, 1},
-                               NULL),
+                               nullptr),
             "sizes");
     assert_null(none);
     assert_memory_equal(values_of(out), ones, sizeof ones);

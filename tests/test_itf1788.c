@@ -31,7 +31,7 @@ static span read_value(char **at) {
         return (span){NAN, NAN};
     if (strncmp(inside, "entire", 6) == 0)
         return (span){-INFINITY, INFINITY};
-    return (span){strtod(inside, NULL), strtod(strchr(inside, ',') + 1, NULL)};
+    return (span){strtod(inside, nullptr), strtod(strchr(inside, ',') + 1, nullptr)};
 }
 
 // The vectors are for float64. A float32 result holds them too, but a measure's operand changes.

@@ -26,7 +26,7 @@ static void margin_of(span found[2], double scale, double shift) {
     model->output.shift[0] = shift;
     margin_network m;
     predictor p = {reference, model};
-    REQUIRE_OK(margins_open(&m, &p, &unsafe, 0, NULL, NULL));
+    REQUIRE_OK(margins_open(&m, &p, &unsafe, 0, nullptr, nullptr));
     const layer *last = &m.margins.layers[model->layer_count];
     for (size_t i = 0; i < 2; i++) {
         const double *mid = m.margins.parameters + (i ? last->biases : last->weights);

@@ -44,8 +44,8 @@ static void relaxations_are_right_and_sharp_for_any_slope(void **state) {
         }
         FOR_EACH_BACKEND (backend) {
             tensor_pool pool = {.backend = backend};
-            span k[LAYER_CONSTANTS] = {
-                [LAYER_OVERFLOW_WIDTH] = {1e30, 1e30}, [LAYER_LEAK] = {0.25, 0.25}};
+            span k[LAYER_CONSTANTS] = {[LAYER_OVERFLOW_WIDTH] = {1e30, 1e30},
+                                       [LAYER_LEAK] = {0.25, 0.25}};
             tensor offsets = pool_intervals(&pool, precision, 1, CASES, z);
             tensor a = pool_intervals(&pool, precision, 1, CASES, slopes);
             tensor constants = pool_intervals(&pool, precision, 1, LAYER_CONSTANTS, k);
@@ -191,7 +191,7 @@ static dinn_model *draw_stem_model(stem first) {
     dinn_model *model;
     REQUIRE_OK(stem_lay_out(&first));
     REQUIRE_OK(model_create_bare(&model, grid_size(first.input), 1));
-    REQUIRE_OK(model_add_layers(model, &first, NULL, 0, ACTIVATION_TANH, 0));
+    REQUIRE_OK(model_add_layers(model, &first, nullptr, 0, ACTIVATION_TANH, 0));
     model->precision = DINN_FLOAT32;
     for (size_t i = 0; i < model->parameter_count; i++)
         model->parameters[i] = narrowed(draw_between(-1, 1), DINN_FLOAT32);

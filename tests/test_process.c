@@ -24,7 +24,7 @@ static dinn_model *new_process(size_t features, size_t points, size_t targets) {
 static span exact_mean(const gaussian_process *g, const double *x, size_t target,
                        const double *slopes) {
     mpfr_t sum, q, term;
-    mpfr_inits2(256, sum, q, term, NULL);
+    mpfr_inits2(256, sum, q, term, nullptr);
     mpfr_set_zero(sum, 1);
     for (size_t j = 0; j < g->points.count; j++) {
         mpfr_set_zero(q, 1);
@@ -46,7 +46,7 @@ static span exact_mean(const gaussian_process *g, const double *x, size_t target
     }
     span exact = {oracle_round(sum, DINN_FLOAT64, MPFR_RNDD),
                   oracle_round(sum, DINN_FLOAT64, MPFR_RNDU)};
-    mpfr_clears(sum, q, term, NULL);
+    mpfr_clears(sum, q, term, nullptr);
     return exact;
 }
 
@@ -63,7 +63,7 @@ static span check_box(dinn_backend *backend, gaussian_process *g, const span *bo
     pool_free(&pool);
     for (size_t a = 0; a < g->points.columns; a++)
         slopes[a] *= aim.sign;
-    span value = exact_mean(g, x, aim.output, NULL), rest = exact_mean(g, x, aim.output, slopes);
+    span value = exact_mean(g, x, aim.output, nullptr), rest = exact_mean(g, x, aim.output, slopes);
     REQUIRE(contains(range, aim.sign > 0 ? value : span_negated(value)), "[%a, %a] misses %a",
             range.lower, range.upper, value.lower);
     REQUIRE(contains(constant, aim.sign > 0 ? rest : span_negated(rest)),
@@ -84,9 +84,9 @@ static void each_remainder_is_needed_and_sharp(void **state) {
             g->points.values[j] = 0.05 * ((double)j - (double)p / 2);
             g->weights.values[j] = differences[p][j];
         }
-        double at_centre = p ? exact_mean(g, slope, 0, NULL).lower : 0;
+        double at_centre = p ? exact_mean(g, slope, 0, nullptr).lower : 0;
         if (p == 3)
-            slope[0] = exact_mean(g, (double[MANY_FEATURES]){1e-9}, 0, NULL).lower / 1e-9;
+            slope[0] = exact_mean(g, (double[MANY_FEATURES]){1e-9}, 0, nullptr).lower / 1e-9;
         double attained = 2 * fabs(exact_mean(g, x, 0, slope).lower - at_centre);
         FOR_EACH_BACKEND (backend) {
             span widths = check_box(backend, g, box, x, (objective){0, 1});
@@ -126,7 +126,7 @@ static void bounds_hold_the_exact_mean(void **state) {
             if (i == 1)
                 box[0] = (span){-INFINITY, INFINITY};
             FOR_EACH_BACKEND (backend) {
-                model->process->norms = NULL;
+                model->process->norms = nullptr;
                 double width =
                     check_box(backend, model->process, box, x,
                               (objective){i / BOXES % TARGETS, i < 2 * (size_t)BOXES ? 1 : -1})
@@ -180,9 +180,9 @@ static void gradients_match_finite_differences(void **state) {
         .l = {.slopes = NEW(double, FEATURES), .weights = NEW(double, (size_t)ROWS *TARGETS)}};
     REQUIRE_OK(openblas_load(1));
     REQUIRE_OK(points_from_rows(&p.x, &test_memory, draw_columns((size_t)ROWS * FEATURES, 0), ROWS,
-                                FEATURES, NULL, NULL));
+                                FEATURES, nullptr, nullptr));
     REQUIRE_OK(points_from_rows(&p.y, &test_memory, draw_columns((size_t)ROWS * TARGETS, 0), ROWS,
-                                TARGETS, NULL, NULL));
+                                TARGETS, nullptr, nullptr));
     REQUIRE_OK(inducing_open(&p.sums, &test_memory, points_slice(p.x, 5, INDUCING), TARGETS));
     for (int trial = 0; trial < 16; trial++) {
         process_settings given = {trial & 1 ? BANDWIDTH_SHARED : BANDWIDTH_PER_FEATURE,

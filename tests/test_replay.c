@@ -42,7 +42,7 @@ static span *layer_result(dinn_backend *backend, const size_t *sizes, size_t tri
         trial / 6 % 2
             ? (map_call){f.forward[arithmetic], {like[2]}, {like[0]}, leak}
             : (map_call){f.backward[arithmetic], {like[0]}, {like[0], like[1], like[2]}, leak};
-    run_product_then(backend, &product, fused ? &then : NULL);
+    run_product_then(backend, &product, fused ? &then : nullptr);
     if (!fused)
         backend->ops->map(backend, &then);
     span *result = read_all(&pool, then.out[0]);

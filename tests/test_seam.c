@@ -6,7 +6,7 @@
 #include "support.h"
 
 enum { BORDER = 2 };
-#define SENTINEL 12345.0
+constexpr double SENTINEL = 12345.0;
 
 typedef enum { DENSE, PADDED, TRANSPOSED, SPREAD, LAYOUTS } layout;
 
@@ -24,7 +24,7 @@ typedef struct {
 static size_t size_of(operand o) { return o.batches * o.rows * o.columns; }
 
 static operand draw_operand(size_t batches, size_t rows, size_t columns, tensor_form form) {
-    operand o = {batches, rows, columns, form, draw_below(LAYOUTS), NULL};
+    operand o = {batches, rows, columns, form, draw_below(LAYOUTS), nullptr};
     o.values = NEW(span, size_of(o));
     for (size_t i = 0; i < size_of(o); i++) {
         double mid = (float)draw_between(-0.9, 0.9);
@@ -211,7 +211,7 @@ static void results_do_not_depend_on_the_thread_count(void **state) {
         product_case c = draw_product_case(1, 101, 530, 203, style);
         FOR_EACH_BACKEND (backend) {
             bool threaded = backend->ops == &cpu_backend;
-            span *wanted = !threaded ? NULL : run_product(backend, DINN_FLOAT32, &c);
+            span *wanted = !threaded ? nullptr : run_product(backend, DINN_FLOAT32, &c);
             for (int threads = 1; wanted && threads < 17; threads *= 2) {
                 dinn_backend *other;
                 REQUIRE_OK(dinn_backend_open(

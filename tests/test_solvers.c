@@ -103,5 +103,5 @@ int main(void) {
         cmocka_unit_test(a_cut_still_bounds_what_it_drops),
         cmocka_unit_test(the_correction_is_enclosed_sharply_at_every_corner),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

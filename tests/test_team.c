@@ -65,7 +65,7 @@ static void *run_rank(void *context) {
     ops.on_host = m->team.rank % 2;
     m->status = take_part(m, &pool);
     pool_free(&pool);
-    return NULL;
+    return nullptr;
 }
 
 static void check_sum(const member *members, int size, size_t at) {
@@ -92,7 +92,7 @@ static void sums_are_outward_and_the_same_in_every_rank(void **state) {
         dinn_precision precision = draw_below(2);
         post shared;
         pthread_t threads[MOST_RANKS];
-        pthread_barrier_init(&shared.barrier, NULL, (unsigned)size);
+        pthread_barrier_init(&shared.barrier, nullptr, (unsigned)size);
         for (member *m = members; m < members + size; m++) {
             *m = (member){
                 &shared, {(int)(m - members), size, exchange, m}, count, .precision = precision};
@@ -101,9 +101,9 @@ static void sums_are_outward_and_the_same_in_every_rank(void **state) {
                     narrowed(ldexp(draw_between(-1, 1), (int)draw_below(30)), precision));
         }
         for (int r = 0; r < size; r++)
-            assert_int_equal(pthread_create(&threads[r], NULL, run_rank, &members[r]), 0);
+            assert_int_equal(pthread_create(&threads[r], nullptr, run_rank, &members[r]), 0);
         for (int r = 0; r < size; r++)
-            pthread_join(threads[r], NULL);
+            pthread_join(threads[r], nullptr);
         pthread_barrier_destroy(&shared.barrier);
         for (const member *m = members; m < members + size; m++) {
             assert_true(m->status == DINN_OK && !m->mismatched && m->told == 100 && m->any);

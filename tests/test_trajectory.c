@@ -5,7 +5,7 @@
 
 enum { ROWS = 13, BATCH_ROWS = 5, EPOCHS = 4, RUNS = 12 };
 // The weights start between -0.6 and 0.6, so intervals this wide would hold any run.
-#define VACUOUS_WIDTH 0.5
+constexpr double VACUOUS_WIDTH = 0.5;
 
 typedef struct {
     real_network net;
@@ -72,7 +72,7 @@ static double step_together(const scenario *s, stepper *engine, real_run *runs, 
     double widest = 0;
     for (real_run *run = runs; run < runs + RUNS; run++) {
         run->epoch_loss += real_loss(&run->net, batch, order + first, run->x, run->y);
-        real_update(&run->net, &s->stage, rate, gives_v ? v : NULL);
+        real_update(&run->net, &s->stage, rate, gives_v ? v : nullptr);
         for (size_t i = 0; i < s->model->parameter_count; i++) {
             require_inside(s, "a gradient", g[i], run->net.gradient[i]);
             require_inside(s, "a weight", w[i], run->net.w[i]);

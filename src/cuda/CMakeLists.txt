@@ -11,15 +11,15 @@ if(DINN_CUDA AND DINN_NVCC)
   find_path(DINN_CUDA_INCLUDE cublas_v2.h HINTS ${toolkit} ${targets} PATH_SUFFIXES include)
   execute_process(COMMAND ${DINN_NVCC} --version OUTPUT_VARIABLE version)
   string(REGEX REPLACE ".*release ([0-9.]+).*" "\\1" version "${version}")
-  if(DINN_CUDA_INCLUDE AND version VERSION_GREATER_EQUAL 12.4)
+  if(DINN_CUDA_INCLUDE AND version VERSION_GREATER_EQUAL 13.0)
     set(usable ON)
   elseif(DINN_CUDA STREQUAL "AUTO")
-    message(WARNING "Building without CUDA: ${DINN_NVCC} is older than 12.4, or cuBLAS is missing")
+    message(WARNING "Building without CUDA: ${DINN_NVCC} is older than 13.0, or cuBLAS is missing")
   endif()
 endif()
 if(NOT usable)
   if(DINN_CUDA AND NOT DINN_CUDA STREQUAL "AUTO")
-    message(FATAL_ERROR "DINN_CUDA is ON, but there is no nvcc of 12.4 or later with cuBLAS")
+    message(FATAL_ERROR "DINN_CUDA is ON, but there is no nvcc of 13.0 or later with cuBLAS")
   endif()
   target_sources(dinn_engine PRIVATE absent.c)
   return()
@@ -51,7 +51,7 @@ foreach(bits 32 64)
             -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/host -MD -MF ${image}.d -MT ${image}
             ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${ptx}
     COMMAND ${CMAKE_COMMAND} -DPTX=${ptx} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.cmake
-    COMMAND ${DINN_NVCC} --fatbin --fmad=false -Xfatbin=-compress-all -arch=compute_75
+    COMMAND ${DINN_NVCC} --fatbin --fmad=false -Xfatbin=-compress-all --compress-mode=size -arch=compute_75
             -code=${codes},compute_75 ${ptx} -o ${image}
     DEPENDS kernels.cu check_ptx.cmake
     DEPFILE ${image}.d
@@ -61,10 +61,10 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/absent.c$")
 add_library(cuda_host OBJECT ${sources} ${images})
-set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}")
+set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}"
+                                               COMPILE_OPTIONS --embed-dir=${image_folder})
 target_include_directories(cuda_host SYSTEM PRIVATE ${DINN_CUDA_INCLUDE})
-find_path(DINN_CUDA_LIBRARIES NAMES libcublas.so libcublas.so.13 libcublas.so.12
+find_path(DINN_CUDA_LIBRARIES NAMES libcublas.so libcublas.so.13
           HINTS ${toolkit} ${targets} PATH_SUFFIXES lib64 lib)
-target_compile_definitions(cuda_host PRIVATE DINN_CUDA_IMAGES="${image_folder}"
-                                             DINN_CUDA_LIBRARIES="${DINN_CUDA_LIBRARIES}")
+target_compile_definitions(cuda_host PRIVATE DINN_CUDA_LIBRARIES="${DINN_CUDA_LIBRARIES}")
 target_sources(dinn_engine PRIVATE $<TARGET_OBJECTS:cuda_host>)

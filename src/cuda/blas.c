@@ -84,7 +84,7 @@ void blas_close(gpu *g) {
         b->library.cublasDestroy(b->handle);
     forget_probes(b);
     free(b);
-    d->blas = NULL;
+    d->blas = nullptr;
 }
 
 // A program may change its environment at any time.

@@ -85,7 +85,7 @@ void command_issue(cuda_device *d, command *c) {
     else
         (void)DRIVER(d, cuLaunchKernel, d->kernels[job->precision][job->kernel], job->grid.x,
                      job->grid.y, job->grid.z, job->block.x, job->block.y, job->block.z, 0,
-                     d->stream, arguments, NULL);
+                     d->stream, arguments, nullptr);
 }
 
 static void submit(cuda_device *d, command *c) {

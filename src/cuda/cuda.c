@@ -8,7 +8,8 @@
 #include "gpu/piece.h"
 #include "gpu/product.h"
 
-static const char *const variants[] = {[WITH_LIBRARY] = "cublas", [WITHOUT_LIBRARY] = "ieee", NULL};
+static const char *const variants[] = {
+    [WITH_LIBRARY] = "cublas", [WITHOUT_LIBRARY] = "ieee", nullptr};
 
 static dinn_status cuda_open(dinn_backend *backend, int variant,
                              const dinn_backend_options *options) {
@@ -41,7 +42,7 @@ static void cuda_product_then(dinn_backend *backend, const product_call *call,
 }
 
 static void cuda_product(dinn_backend *backend, const product_call *call) {
-    cuda_product_then(backend, call, NULL);
+    cuda_product_then(backend, call, nullptr);
 }
 
 const backend_ops cuda_backend = {

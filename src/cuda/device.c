@@ -5,10 +5,10 @@
 enum { OLDEST_ARCHITECTURE = 75, VERSIONS_PER_MAJOR = 1000 };
 
 // The compiled kernels of each precision, from image.c.
-extern const char cuda_image_32[], cuda_image_64[];
+extern const unsigned char cuda_image_32[], cuda_image_64[];
 
 static const char *explain(const cuda_device *d, CUresult result) {
-    const char *text = NULL;
+    const char *text = nullptr;
     d->driver.cuGetErrorString(result, &text);
     return text ? text : "an error that the driver cannot name";
 }
@@ -18,7 +18,8 @@ bool device_check(cuda_device *d, const char *what, CUresult result) {
 }
 
 cuda_device *device_enter(cuda_device *d) {
-    return device_check(d, "cuCtxPushCurrent", d->driver.cuCtxPushCurrent(d->context)) ? d : NULL;
+    return device_check(d, "cuCtxPushCurrent", d->driver.cuCtxPushCurrent(d->context)) ? d
+                                                                                       : nullptr;
 }
 
 void device_leave(cuda_device *const *entered) {
@@ -74,7 +75,7 @@ static dinn_status identify(cuda_device *d, int number) {
     return DINN_OK;
 }
 
-static void load_kernels(cuda_device *d, dinn_precision precision, const char *image) {
+static void load_kernels(cuda_device *d, dinn_precision precision, const void *image) {
     bool loaded = DRIVER(d, cuModuleLoadData, &d->modules[precision], image);
     for (size_t i = 0; loaded && i < KERNEL_COUNT; i++) {
         char name[64];

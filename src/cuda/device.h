@@ -34,7 +34,7 @@ bool device_check(cuda_device *d, const char *what, CUresult result);
 
 // Makes the card's context the thread's until the scope ends; the caller's own then comes back.
 #define ON_DEVICE(d)                                                                               \
-    __attribute__((cleanup(device_leave), unused)) cuda_device *entered = device_enter(d)
+    [[gnu::cleanup(device_leave), maybe_unused]] cuda_device *entered = device_enter(d)
 cuda_device *device_enter(cuda_device *d);
 void device_leave(cuda_device *const *entered);
 

@@ -34,7 +34,7 @@ static void note_commands(cuda_device *d, recording *r) {
         (recording){r->calls, {r->list.commands, .capacity = r->list.capacity}, blas_is_trusted(d)};
     d->noting = &r->list;
     r->calls.run(r->calls.context);
-    d->noting = NULL;
+    d->noting = nullptr;
 }
 
 recording *cuda_record(dinn_backend *backend, routine calls) {
@@ -69,16 +69,16 @@ static dinn_status capture_command(cuda_device *d, arena *memory, captured *all,
     c->parent_count = find_parents(found, all, commands, own);
     TAKE(memory, c->parents, c->parent_count);
     memcpy(c->parents, found, c->parent_count * sizeof *found);
-    (void)DRIVER(d, cuStreamUpdateCaptureDependencies_v2, d->stream, NULL, NULL, 0,
+    (void)DRIVER(d, cuStreamUpdateCaptureDependencies_v2, d->stream, nullptr, nullptr, 0,
                  CU_STREAM_SET_CAPTURE_DEPENDENCIES);
     for (size_t p = 0; p < c->parent_count; p++)
-        (void)DRIVER(d, cuStreamUpdateCaptureDependencies_v2, d->stream, all[found[p]].ends, NULL,
-                     all[found[p]].end_count, CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
+        (void)DRIVER(d, cuStreamUpdateCaptureDependencies_v2, d->stream, all[found[p]].ends,
+                     nullptr, all[found[p]].end_count, CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
     command_issue(d, &commands[own]);
     CUstreamCaptureStatus status;
     const CUgraphNode *ends;
     const CUgraphEdgeData *edges;
-    if (!DRIVER(d, cuStreamGetCaptureInfo_v3, d->stream, &status, NULL, NULL, &ends, &edges,
+    if (!DRIVER(d, cuStreamGetCaptureInfo_v3, d->stream, &status, nullptr, nullptr, &ends, &edges,
                 &c->end_count))
         return gpu_status(&d->gpu);
     if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE || c->end_count == 0)
@@ -102,7 +102,7 @@ static dinn_status capture_commands(cuda_device *d, arena *memory, const command
 static void capture(cuda_device *d, recording *r) {
     ON_DEVICE(d);
     arena memory = {0};
-    CUgraph graph = NULL;
+    CUgraph graph = nullptr;
     dinn_status status = DINN_OK;
     if (DRIVER(d, cuStreamBeginCapture, d->stream, CU_STREAM_CAPTURE_MODE_RELAXED)) {
         status = capture_commands(d, &memory, &r->list);
@@ -116,7 +116,7 @@ static void capture(cuda_device *d, recording *r) {
     if (status != DINN_OK) {
         snprintf(d->gpu.backend->note, sizeof d->gpu.backend->note,
                  "steps are slower, as they are not replayed as a graph: %s", dinn_last_error());
-        r->graph = NULL;
+        r->graph = nullptr;
         *d->gpu.failure = '\0';
     }
 }

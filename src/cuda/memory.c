@@ -46,7 +46,7 @@ void device_keep_spares(cuda_device *d, size_t most) {
 static allocation *new_allocation(cuda_device *d, size_t bytes) {
     allocation *a = calloc(1, sizeof *a);
     if (!a)
-        return NULL;
+        return nullptr;
     a->bytes = bytes;
     CUresult result = d->driver.cuMemAlloc(&a->address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -56,7 +56,7 @@ static allocation *new_allocation(cuda_device *d, size_t bytes) {
     if (result != CUDA_ERROR_OUT_OF_MEMORY && device_check(d, "cuMemAlloc", result))
         return a;
     free(a);
-    return NULL;
+    return nullptr;
 }
 
 device_buffer *cuda_allocate(dinn_backend *backend, size_t bytes) {
@@ -64,7 +64,7 @@ device_buffer *cuda_allocate(dinn_backend *backend, size_t bytes) {
     ON_DEVICE(d);
     allocation *a = unlink_first(&d->spares, 0, bytes);
     if (!a && !(a = new_allocation(d, bytes)))
-        return NULL;
+        return nullptr;
     link_first(&d->in_use, a);
     (void)DRIVER(d, cuMemsetD8Async, a->address, 0, bytes, d->stream);
     return (device_buffer *)a->address; // NOLINT(performance-no-int-to-ptr)

@@ -118,10 +118,10 @@ dinn_status probe_shape(cuda_device *d, piece_shape shape) {
     if (known)
         return DINN_OK;
     command_list *noting = d->noting;
-    d->noting = NULL;
+    d->noting = nullptr;
     tensor_pool pool = {.backend = d->gpu.backend};
     const volatile int *cancel = pool.backend->cancel;
-    pool.backend->cancel = NULL;
+    pool.backend->cancel = nullptr;
     dinn_status status = run_trials(d, &pool, shape);
     pool.backend->cancel = cancel;
     pool_free(&pool);

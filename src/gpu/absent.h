@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 
 #define ABSENT_BACKEND(backend_name, library, advice)                                              \
-    static const char *const variants[] = {library, "ieee", NULL};                                 \
+    static const char *const variants[] = {library, "ieee", nullptr};                              \
     static dinn_status refuse(dinn_backend *backend, int variant,                                  \
                               const dinn_backend_options *options) {                               \
         backend->absent = true;                                                                    \

@@ -18,7 +18,7 @@ bool multiply_by_gemm(gpu *g, const product_call *call, const map_call *then) {
     epilogue after = epilogue_of(call, then);
     bool accumulates = after.addend.buffer == out.buffer && after.addend.offset == out.offset;
     if (accumulates)
-        after.addend.buffer = NULL;
+        after.addend.buffer = nullptr;
     g->ops->gemm(g, &(gemm_arguments){out, call->a, call->b, .accumulates = accumulates,
                                       .workspace = take_scratch(g, g->workspace_bytes)});
     if (after.addend.buffer || then)

@@ -190,7 +190,7 @@ static bool find_piece(piece *p, size_t number, piece_shape most, const product_
                                     columns.count, s.a_by_rows, s.b_by_rows});
     p->a = window(call->a, batches, rows, terms);
     p->b = window(call->b, batches, terms, columns);
-    p->after = epilogue_of(call, terms.first + terms.count == s.depth ? then : NULL);
+    p->after = epilogue_of(call, terms.first + terms.count == s.depth ? then : nullptr);
     p->after.out = window(call->out, batches, rows, columns);
     p->after.addend = window(terms.first ? call->out : call->addend, batches, rows, columns);
     p->after.activated = window(p->after.activated, batches, rows, columns);

@@ -47,7 +47,7 @@ static void multiply_by_tiles(gpu *g, const product_call *call, const map_call *
                   call->out.precision,
                   {(unsigned)(shape[BATCH] * tiles), 1, 1},
                   {BLOCK_THREADS, 1, 1}};
-    submit(g, job, call, NULL, (fold_shape){k},
+    submit(g, job, call, nullptr, (fold_shape){k},
            round_up(piece_length(k, FAST_LONGEST_BLOCK), DEEPEST_TILE));
     if (then)
         gpu_map(g->backend, then);

@@ -26,7 +26,7 @@ static bool exchange(void *context, int to, const void *sent, size_t sent_bytes,
 static void join(dinn_team *team, node_place *place) {
     int provided;
     MPI_Comm node;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     *team = (dinn_team){.exchange = exchange};
     MPI_Comm_rank(MPI_COMM_WORLD, &team->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &team->size);

@@ -19,7 +19,7 @@ foreach(form 32_1 64_1 32_16 64_8)
   set(text ${CMAKE_CURRENT_BINARY_DIR}/kernels_${form}.cl)
   add_custom_command(
     OUTPUT ${text}
-    COMMAND ${CMAKE_C_COMPILER} -E -P -undef -nostdinc -w -x c ${definitions}
+    COMMAND ${CMAKE_C_COMPILER} -E -P -undef -nostdinc -w -x c -std=c11 ${definitions}
             -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/src/host -MD -MF ${text}.d -MT ${text}
             ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl -o ${text}
     DEPENDS kernels.cl
@@ -31,7 +31,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/absent.c$")
 add_library(opencl_host OBJECT ${sources} ${texts})
-set_source_files_properties(source.c PROPERTIES OBJECT_DEPENDS "${texts}")
+set_source_files_properties(source.c PROPERTIES OBJECT_DEPENDS "${texts}"
+                                                COMPILE_OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(opencl_host SYSTEM PRIVATE ${DINN_OPENCL_INCLUDE} ${DINN_CLBLAST_INCLUDE})
-target_compile_definitions(opencl_host PRIVATE DINN_OPENCL_TEXTS="${CMAKE_CURRENT_BINARY_DIR}")
 target_sources(dinn_engine PRIVATE $<TARGET_OBJECTS:opencl_host>)

@@ -20,12 +20,12 @@ static bool find_path(char path[PATH_MAX], uint64_t key) {
 
 unsigned char *cache_fetch(size_t *size, uint64_t key) {
     char path[PATH_MAX];
-    FILE *file = find_path(path, key) ? fopen(path, "rbe") : NULL;
+    FILE *file = find_path(path, key) ? fopen(path, "rbe") : nullptr;
     if (!file)
-        return NULL;
+        return nullptr;
     struct stat about;
     uint64_t hash;
-    unsigned char *bytes = NULL;
+    unsigned char *bytes = nullptr;
     if (fstat(fileno(file), &about) == 0 && (size_t)about.st_size > sizeof hash) {
         *size = (size_t)about.st_size - sizeof hash;
         bytes = malloc(*size);
@@ -36,7 +36,7 @@ unsigned char *cache_fetch(size_t *size, uint64_t key) {
     if (whole)
         return bytes;
     free(bytes);
-    return NULL;
+    return nullptr;
 }
 
 void cache_store(uint64_t key, const unsigned char *bytes, size_t size) {

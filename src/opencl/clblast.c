@@ -60,10 +60,10 @@ static dinn_status call_gemm(gpu *g, const gemm_arguments *job) {
     if (job->out.precision == DINN_FLOAT32)
         return check(library->CLBlastSgemmWithTempBuffer(
             SIZES(job), 1, MATRIX(job->a), MATRIX(job->b), job->accumulates, MATRIX(job->out),
-            &d->queue, NULL, temporary));
+            &d->queue, nullptr, temporary));
     return check(library->CLBlastDgemmWithTempBuffer(SIZES(job), 1, MATRIX(job->a), MATRIX(job->b),
                                                      job->accumulates, MATRIX(job->out), &d->queue,
-                                                     NULL, temporary));
+                                                     nullptr, temporary));
 }
 
 static dinn_status temporary_bytes(size_t *bytes, opencl_device *d, const gemm_arguments *job) {
@@ -184,7 +184,7 @@ void clblast_close(gpu *g) {
         free(b->probed);
     }
     free(b);
-    d->blas = NULL;
+    d->blas = nullptr;
 }
 
 bool clblast_serves(opencl_device *d, const tensor *out, size_t depth) {
@@ -228,5 +228,5 @@ void opencl_gemm(gpu *g, const gemm_arguments *job) {
         gpu_multiply(g,
                      &(product_call){out, tensor_plane(rest.a, 0), tensor_plane(rest.b, 0),
                                      job->accumulates ? out : (tensor){0}},
-                     NULL);
+                     nullptr);
 }

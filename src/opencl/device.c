@@ -23,13 +23,13 @@ bool opencl_check(opencl_device *d, const char *what, cl_int result) {
 // A shorter number fills the low bytes, since every supported host is little-endian.
 cl_ulong device_number(const opencl_device *d, cl_device_info which) {
     cl_ulong number = 0;
-    d->cl.clGetDeviceInfo(d->id, which, sizeof number, &number, NULL);
+    d->cl.clGetDeviceInfo(d->id, which, sizeof number, &number, nullptr);
     return number;
 }
 
 device_text device_words(const opencl_device *d, cl_device_info which) {
     device_text words = {""};
-    d->cl.clGetDeviceInfo(d->id, which, sizeof words.text - 1, words.text, NULL);
+    d->cl.clGetDeviceInfo(d->id, which, sizeof words.text - 1, words.text, nullptr);
     return words;
 }
 
@@ -85,7 +85,7 @@ static const char *what_it_lacks(const opencl_device *d) {
         return "little-endian addresses of 64 bits";
     if (!d->gpu.vector_bytes && device_number(d, CL_DEVICE_MAX_WORK_GROUP_SIZE) < BLOCK_THREADS)
         return "work-groups of 256";
-    return NULL;
+    return nullptr;
 }
 
 static dinn_status identify(opencl_device *d) {
@@ -116,7 +116,7 @@ dinn_status opencl_device_open(opencl_device *d, int number) {
     backend->absent = false;
     TRY(identify(d));
     cl_int result;
-    d->context = d->cl.clCreateContext(NULL, 1, &d->id, NULL, NULL, &result);
+    d->context = d->cl.clCreateContext(nullptr, 1, &d->id, nullptr, nullptr, &result);
     if (opencl_check(d, "clCreateContext", result)) {
         d->queue = d->cl.clCreateCommandQueue(d->context, d->id, 0, &result);
         opencl_check(d, "clCreateCommandQueue", result);

@@ -41,10 +41,10 @@ void opencl_launch(gpu *g, const launch *job) {
     if (milestone && d->milestone) {
         (void)OPENCL(d, clWaitForEvents, 1, &d->milestone);
         d->cl.clReleaseEvent(d->milestone);
-        d->milestone = NULL;
+        d->milestone = nullptr;
     }
-    if (OPENCL(d, clEnqueueNDRangeKernel, d->queue, kernel, COUNT_OF(all), NULL, all, block, 0,
-               NULL, milestone ? &d->milestone : NULL) &&
+    if (OPENCL(d, clEnqueueNDRangeKernel, d->queue, kernel, COUNT_OF(all), nullptr, all, block, 0,
+               nullptr, milestone ? &d->milestone : nullptr) &&
         d->launches % FLUSH_EVERY == 0)
         (void)OPENCL(d, clFlush, d->queue);
 }

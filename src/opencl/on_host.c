@@ -22,7 +22,7 @@ static void borrow(borrowing *b, tensor *t, bool written) {
         b->loans[i].buffer = t->buffer;
         b->loans[i].mapped = d->cl.clEnqueueMapBuffer(
             d->queue, (cl_mem)t->buffer, CL_TRUE, CL_MAP_READ | (written ? CL_MAP_WRITE : 0), 0,
-            opencl_buffer_bytes(d, t->buffer), 0, NULL, NULL, &result);
+            opencl_buffer_bytes(d, t->buffer), 0, nullptr, nullptr, &result);
         b->count += opencl_check(d, "clEnqueueMapBuffer", result);
     }
     t->buffer = b->loans[i].mapped;
@@ -32,10 +32,10 @@ static void give_back(borrowing *b) {
     for (size_t i = 0; i < b->count; i++)
         opencl_check(b->d, "clEnqueueUnmapMemObject",
                      b->d->cl.clEnqueueUnmapMemObject(b->d->queue, (cl_mem)b->loans[i].buffer,
-                                                      b->loans[i].mapped, 0, NULL, NULL));
+                                                      b->loans[i].mapped, 0, nullptr, nullptr));
 }
 
-#define BORROWING(b) __attribute__((cleanup(give_back))) borrowing b = {opencl_of(backend)}
+#define BORROWING(b) [[gnu::cleanup(give_back)]] borrowing b = {opencl_of(backend)}
 #define ON_HOST(b, operation, ...)                                                                 \
     if (!*(b).d->gpu.failure)                                                                      \
     (b).d->host->ops->operation((b).d->host, __VA_ARGS__)

@@ -12,7 +12,7 @@
 enum { MOST_SCRATCH = 1 << 28 };
 
 static const char *const variants[] = {
-    [WITH_LIBRARY] = "clblast", [WITHOUT_LIBRARY] = "ieee", NULL};
+    [WITH_LIBRARY] = "clblast", [WITHOUT_LIBRARY] = "ieee", nullptr};
 
 static dinn_status prepare_device(gpu *g, const dinn_backend_options *options) {
     opencl_device *d = opencl_of(g->backend);
@@ -25,7 +25,7 @@ static dinn_status prepare_device(gpu *g, const dinn_backend_options *options) {
     if (d->has_float64)
         return DINN_OK;
     TRY(backend_open(&d->host,
-                     &(dinn_backend_options){cpu_backend.name, NULL, options->threads, true}));
+                     &(dinn_backend_options){cpu_backend.name, nullptr, options->threads, true}));
     g->backend->unfused = d->host->unfused;
     return DINN_OK;
 }
@@ -70,10 +70,10 @@ static bool is_fused(map_id id) { return false DINN_ACTIVATIONS(IS_IF_FUSED, IS_
 
 static void opencl_product_then(dinn_backend *backend, const product_call *call,
                                 const map_call *then) {
-    const map_call *fused = then && is_fused(then->id) ? then : NULL;
+    const map_call *fused = then && is_fused(then->id) ? then : nullptr;
     if (needs_host(backend, call->out)) {
         product_on_host(backend, call);
-        fused = NULL;
+        fused = nullptr;
     } else if (!multiply_in_stages(opencl_of(backend), call, fused)) {
         gpu_multiply(gpu_of(backend), call, fused);
     }
@@ -82,7 +82,7 @@ static void opencl_product_then(dinn_backend *backend, const product_call *call,
 }
 
 static void opencl_product(dinn_backend *backend, const product_call *call) {
-    opencl_product_then(backend, call, NULL);
+    opencl_product_then(backend, call, nullptr);
 }
 
 static void opencl_reduce(dinn_backend *backend, tensor out, tensor in, int axis, map_id combine) {

@@ -15,8 +15,8 @@
 
 enum { LINES = 32, LEFT = 0, RIGHT = 1, RESULT = 2 };
 // What the result holds before a product adds to it, and what lies between its rows.
-#define ADDEND 3.0
-#define UNTOUCHED 7.0
+constexpr double ADDEND = 3.0;
+constexpr double UNTOUCHED = 7.0;
 
 // The values that an element may have.
 typedef struct {
@@ -43,7 +43,7 @@ static const char *fill_line(double *line, const probe *p, int side, size_t numb
     dinn_precision precision = p->job.out.precision;
     pattern s = number < PATTERNS ? pattern_of(number, precision) : (pattern){0};
     if (fmin(fabs(s.small[LEFT]), fabs(s.small[RIGHT])) < number_formats[precision].normal)
-        s.tests = NULL;
+        s.tests = nullptr;
     for (size_t i = 0; i < p->depth; i++)
         line[i] = !s.tests ? (double)(random_bits(2 * number + (uint64_t)side, i) % 5) - 2
                   : i      ? s.small[side]
@@ -95,7 +95,7 @@ static dinn_status send(probe *p, tensor_pool *pool, int which) {
     tensor by_line = which == RIGHT ? tensor_transposed(*t) : *t;
     for (size_t i = 0; i < by_line.shape[ROW]; i++) {
         const double *line =
-            which == RESULT ? NULL : p->lines[which] + line_at(which, i) * p->depth;
+            which == RESULT ? nullptr : p->lines[which] + line_at(which, i) * p->depth;
         for (size_t j = 0; j < by_line.shape[COLUMN]; j++)
             put(p, which, tensor_position(&by_line, 0, i, j),
                 line                 ? line[j]
@@ -109,7 +109,7 @@ static dinn_status send(probe *p, tensor_pool *pool, int which) {
 // What the result fails in, or NULL. A failure among whole numbers says the most.
 static const char *judge(const probe *p, size_t *columns, const char *const *tests) {
     const tensor *out = &p->job.out;
-    const char *failed = NULL;
+    const char *failed = nullptr;
     for (size_t j = 0; j < out->shape[COLUMN]; j++)
         columns[j] = line_at(RIGHT, j);
     for (size_t i = 0; i < out->shape[ROW]; i++) {

@@ -40,24 +40,25 @@ static uint64_t key_of(const opencl_device *d, const char *source) {
 static cl_program from_cache(opencl_device *d, uint64_t key) {
     size_t size;
     unsigned char *binary = cache_fetch(&size, key);
-    cl_program program = NULL;
+    cl_program program = nullptr;
     if (binary)
-        program = d->cl.clCreateProgramWithBinary(d->context, 1, &d->id, &size,
-                                                  (const unsigned char **)&binary, NULL, NULL);
+        program = d->cl.clCreateProgramWithBinary(
+            d->context, 1, &d->id, &size, (const unsigned char **)&binary, nullptr, nullptr);
     free(binary);
-    if (program && d->cl.clBuildProgram(program, 1, &d->id, options, NULL, NULL) != CL_SUCCESS) {
+    if (program &&
+        d->cl.clBuildProgram(program, 1, &d->id, options, nullptr, nullptr) != CL_SUCCESS) {
         d->cl.clReleaseProgram(program);
-        return NULL;
+        return nullptr;
     }
     return program;
 }
 
 static void to_cache(opencl_device *d, uint64_t key, cl_program program) {
     size_t size = 0;
-    d->cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    unsigned char *binary = size ? malloc(size) : NULL;
+    d->cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+    unsigned char *binary = size ? malloc(size) : nullptr;
     if (binary && d->cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
-                                         NULL) == CL_SUCCESS)
+                                         nullptr) == CL_SUCCESS)
         cache_store(key, binary, size);
     free(binary);
 }
@@ -65,10 +66,10 @@ static void to_cache(opencl_device *d, uint64_t key, cl_program program) {
 // Keeps the line of the compiler's log that has its first error.
 static void explain_failure(opencl_device *d, cl_program program, const char *name) {
     size_t size = 0;
-    d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(size + 1, 1), *line = NULL, what[128];
+    d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    char *log = calloc(size + 1, 1), *line = nullptr, what[128];
     if (log) {
-        d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        d->cl.clGetProgramBuildInfo(program, d->id, CL_PROGRAM_BUILD_LOG, size, log, nullptr);
         line = strstr(log, "error") ? strstr(log, "error") : log;
         line[strcspn(line, "\n")] = '\0';
     }
@@ -80,10 +81,10 @@ static void explain_failure(opencl_device *d, cl_program program, const char *na
 static cl_program from_source(opencl_device *d, uint64_t key, const char *source,
                               const char *name) {
     cl_int result;
-    cl_program program = d->cl.clCreateProgramWithSource(d->context, 1, &source, NULL, &result);
+    cl_program program = d->cl.clCreateProgramWithSource(d->context, 1, &source, nullptr, &result);
     if (!opencl_check(d, "clCreateProgramWithSource", result))
-        return NULL;
-    if (d->cl.clBuildProgram(program, 1, &d->id, options, NULL, NULL) == CL_SUCCESS)
+        return nullptr;
+    if (d->cl.clBuildProgram(program, 1, &d->id, options, nullptr, nullptr) == CL_SUCCESS)
         to_cache(d, key, program);
     else
         explain_failure(d, program, name);
@@ -97,7 +98,7 @@ cl_kernel opencl_kernel(opencl_device *d, dinn_precision precision, kernel_id id
     char *source = kernel_source(&d->gpu, precision, kernel_names[id]), name[64];
     if (!source) {
         gpu_fail(&d->gpu, "making a kernel", "the host is out of memory");
-        return NULL;
+        return nullptr;
     }
     snprintf(name, sizeof name, "run_%s", kernel_names[id]);
     uint64_t key = key_of(d, source);

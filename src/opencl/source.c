@@ -3,13 +3,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/embed.h"
-
-EMBED(opencl_text_32_1, DINN_OPENCL_TEXTS "/kernels_32_1.cl");
-EMBED(opencl_text_64_1, DINN_OPENCL_TEXTS "/kernels_64_1.cl");
-EMBED(opencl_text_32_16, DINN_OPENCL_TEXTS "/kernels_32_16.cl");
-EMBED(opencl_text_64_8, DINN_OPENCL_TEXTS "/kernels_64_8.cl");
-extern const char opencl_text_32_1[], opencl_text_64_1[], opencl_text_32_16[], opencl_text_64_8[];
+static const char text_32_1[] = {
+#embed "kernels_32_1.cl" suffix(, 0)
+};
+static const char text_64_1[] = {
+#embed "kernels_64_1.cl" suffix(, 0)
+};
+static const char text_32_16[] = {
+#embed "kernels_32_16.cl" suffix(, 0)
+};
+static const char text_64_8[] = {
+#embed "kernels_64_8.cl" suffix(, 0)
+};
 
 // For a driver that takes options from somewhere that program.c does not know.
 static const char prologue[] = "#if defined(__FAST_RELAXED_MATH__) || __FINITE_MATH_ONLY__\n"
@@ -19,14 +24,13 @@ static const char prologue[] = "#if defined(__FAST_RELAXED_MATH__) || __FINITE_M
 static const char begins[] = "KERNEL_BEGINS ", ends[] = "KERNEL_ENDS";
 
 char *kernel_source(const gpu *g, dinn_precision precision, const char *name) {
-    static const char *const texts[][2] = {{opencl_text_32_1, opencl_text_64_1},
-                                           {opencl_text_32_16, opencl_text_64_8}};
+    static const char *const texts[][2] = {{text_32_1, text_64_1}, {text_32_16, text_64_8}};
     const char *rest = texts[g->vector_bytes != 0][precision];
-    char *source = NULL;
+    char *source = nullptr;
     size_t size, length = strlen(name);
     FILE *out = open_memstream(&source, &size);
     if (!out)
-        return NULL;
+        return nullptr;
     fputs(prologue, out);
     for (const char *mark; (mark = strstr(rest, begins));) {
         const char *kernel = mark + strlen(begins), *end = strstr(kernel, ends);

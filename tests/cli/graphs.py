@@ -79,8 +79,10 @@ def run_node(operator, v, a, dtype):
         "Mul": lambda: v[0] * v[1],
         "Div": lambda: v[0] / v[1],
         "MatMul": lambda: v[0] @ v[1],
-        "Gemm": lambda: number("alpha", 1) * (v[0] @ (v[1].T if a.get("transB") else v[1]))
-        + number("beta", 1) * (v[2] if len(v) > 2 else dtype(0)),
+        "Gemm": lambda: (
+            number("alpha", 1) * (v[0] @ (v[1].T if a.get("transB") else v[1]))
+            + number("beta", 1) * (v[2] if len(v) > 2 else dtype(0))
+        ),
         "Relu": lambda: activate(v[0], "relu", 0),
         "LeakyRelu": lambda: activate(v[0], "leaky_relu", number("alpha", 0.01)),
         "Tanh": lambda: np.tanh(v[0]),

@@ -10,7 +10,6 @@
 //                          product's sizes
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,7 @@ static cl_int describe(cl_device_id device, cl_device_info which, size_t room, v
     const char *text = which == CL_DEVICE_VENDOR    ? setting("VENDOR")
                        : which == CL_DEVICE_NAME    ? setting("NAME")
                        : which == CL_DEVICE_PROFILE ? setting("PROFILE")
-                                                    : NULL;
+                                                    : nullptr;
     const char *memory = setting("MEMORY"), *type = setting("TYPE");
     bool card = type && strcmp(type, "card") == 0;
     cl_ulong number = 0;
@@ -50,7 +49,7 @@ static cl_int describe(cl_device_id device, cl_device_info which, size_t room, v
     if (which == CL_DEVICE_TYPE && type)
         number = card ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
     else if (which == CL_DEVICE_GLOBAL_MEM_SIZE && memory)
-        number = strtoul(memory, NULL, 10) << 20;
+        number = strtoul(memory, nullptr, 10) << 20;
     else if (which != CL_DEVICE_DOUBLE_FP_CONFIG || !setting("NO_FLOAT64"))
         return below.clGetDeviceInfo(device, which, room, to, size_to);
     return answer(&number, sizeof number, room, to, size_to);
@@ -83,7 +82,7 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     if (kernel && setting("NO_FLOAT64"))
         text = replaced(text, "double", "no_such_type");
     cl_program program =
-        below.clCreateProgramWithSource(context, 1, (const char **)&text, NULL, result);
+        below.clCreateProgramWithSource(context, 1, (const char **)&text, nullptr, result);
     free(patches);
     free(text);
     return program;
@@ -116,7 +115,7 @@ static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint axes, co
                       cl_event *event) {
     static long launches;
     const char *limit = setting("FAIL_AFTER");
-    if (limit && ++launches > strtol(limit, NULL, 10))
+    if (limit && ++launches > strtol(limit, nullptr, 10))
         return CL_OUT_OF_RESOURCES;
     if (!trace)
         return below.clEnqueueNDRangeKernel(queue, kernel, axes, offset, all, block, waits, wait,
@@ -124,7 +123,8 @@ static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint axes, co
     launch *noted = *last = calloc(1, sizeof *noted);
     last = &noted->next;
     memcpy(noted->sizes, sizes, sizeof sizes);
-    below.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof noted->name, noted->name, NULL);
+    below.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof noted->name, noted->name,
+                          nullptr);
     cl_int result = below.clEnqueueNDRangeKernel(queue, kernel, axes, offset, all, block, waits,
                                                  wait, &noted->event);
     if (event && result == CL_SUCCESS)
@@ -137,9 +137,9 @@ static cl_int finish(cl_command_queue queue) {
     for (launch *next; first; first = next) {
         unsigned long long start = 0, end = 0;
         below.clGetEventProfilingInfo(first->event, CL_PROFILING_COMMAND_START, sizeof start,
-                                      &start, NULL);
+                                      &start, nullptr);
         below.clGetEventProfilingInfo(first->event, CL_PROFILING_COMMAND_END, sizeof end, &end,
-                                      NULL);
+                                      nullptr);
         fprintf(trace, "ran %s %llu %llu %d %d %d\n", first->name, start, end, first->sizes[0],
                 first->sizes[1], first->sizes[2]);
         below.clReleaseEvent(first->event);
@@ -168,6 +168,6 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *entr
                             .clFinish = finish};
     *dispatch = &own;
     const char *path = setting("TRACE");
-    trace = path ? fopen(path, "w") : NULL;
+    trace = path ? fopen(path, "w") : nullptr;
     return CL_SUCCESS;
 }

@@ -85,5 +85,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(build_options_that_appear_later_are_noticed),
                                        TEST(an_amd_card_keeps_float64_from_clblast),
                                        TEST(a_wrong_tuning_gives_no_wrong_bound)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -36,5 +36,5 @@ static void every_kernel_runs_and_is_right(void **state) {
 int main(int count, char **arguments) {
     precision = count > 1 && strcmp(arguments[1], "64") == 0 ? DINN_FLOAT64 : DINN_FLOAT32;
     const struct CMUnitTest tests[] = {TEST(every_kernel_runs_and_is_right)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

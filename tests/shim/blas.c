@@ -44,7 +44,7 @@ static double value(const char *at, cudaDataType type) {
     if (type != CUDA_R_16BF)
         return type == CUDA_R_64F ? *(const double *)at : *(const float *)at;
     float widened;
-    memcpy(&widened, &(uint32_t){(uint32_t) * (const uint16_t *)at << 16}, sizeof widened);
+    memcpy(&widened, &(uint32_t){(uint32_t)*(const uint16_t *)at << 16}, sizeof widened);
     return widened;
 }
 

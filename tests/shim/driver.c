@@ -17,11 +17,11 @@ static struct CUctx_st {
     } allocations[MOST_ALLOCATIONS];
 } context;
 
-static _Thread_local size_t pushes;
+static thread_local size_t pushes;
 
 long shim_setting(const char *name, long otherwise) {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : otherwise;
+    return text ? strtol(text, nullptr, 10) : otherwise;
 }
 
 bool shim_setting_is(const char *name, const char *text) {

@@ -50,7 +50,7 @@ static void serve(void) {
 }
 
 __attribute__((noinline, no_sanitize_address)) static void start(size_t thread) {
-    static _Alignas(64) char stacks[MOST_THREADS][STACK_BYTES];
+    static alignas(64) char stacks[MOST_THREADS][STACK_BYTES];
     static ucontext_t context;
     block.started[thread] = true;
     getcontext(&context);
@@ -67,7 +67,7 @@ static void resume(size_t thread) {
         hand_over(block.scheduler, block.running);
     else
         start(thread);
-    block.running = NULL;
+    block.running = nullptr;
 }
 
 // The first thread shows whether there are barriers. All threads must meet at each.

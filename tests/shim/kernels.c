@@ -13,7 +13,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __shared__ static
-#define __align__(bytes) _Alignas(bytes)
+#define __align__(bytes) alignas(bytes)
 #define __syncthreads shim_barrier
 #define __float_as_uint(x) REINTERPRET(float, unsigned, x)
 #define __uint_as_float(x) REINTERPRET(unsigned, float, x)

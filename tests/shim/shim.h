@@ -15,7 +15,6 @@
 #define DINN_TESTS_SHIM_H
 
 #include <cuda.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -80,7 +80,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 typedef struct {
     CUfunction kernel;
     shim_extent grid, block;
-    _Alignas(16) char arguments[MOST_ARGUMENT_BYTES];
+    alignas(16) char arguments[MOST_ARGUMENT_BYTES];
 } launch;
 
 static void run_launch(const void *job) {
@@ -137,7 +137,7 @@ CUresult cuStreamUpdateCaptureDependencies_v2(CUstream stream, CUgraphNode *pare
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     IN_CONTEXT;
     INSIST((*graph = stream->capturing));
-    stream->capturing = NULL;
+    stream->capturing = nullptr;
     return CUDA_SUCCESS;
 }
 

@@ -36,7 +36,7 @@ bool dinn_model_classifies(const dinn_model *model) { return model->classifies; 
 
 const char *dinn_model_name(const dinn_model *model, bool target, size_t index) {
     const scaling *columns = target ? &model->output : &model->input;
-    return index < columns->count ? columns->names[index] : NULL;
+    return index < columns->count ? columns->names[index] : nullptr;
 }
 
 dinn_status dinn_model_describe(char **json, const dinn_model *model) {

@@ -22,7 +22,7 @@ struct dinn_tensor {
 
 static void release(dinn_tensor *t) { pool_free(&t->pool); }
 
-#define OWN_TENSOR(name) __attribute__((cleanup(release))) dinn_tensor name = {0}
+#define OWN_TENSOR(name) [[gnu::cleanup(release)]] dinn_tensor name = {0}
 
 static dinn_status take(dinn_tensor *t, dinn_backend *backend, dinn_precision precision,
                         dinn_shape shape) {
@@ -154,7 +154,7 @@ static dinn_status measure_on_host(const dinn_tensor *out, dinn_operation operat
     span *values;
     TAKE(&memory, values, tensor_count(x));
     TRY(pool_read(&pool, values, x));
-    TRY(dinn_apply(values, pool.backend, operation, x.precision, tensor_count(x), values, NULL));
+    TRY(dinn_apply(values, pool.backend, operation, x.precision, tensor_count(x), values, nullptr));
     return pool_write(&pool, out->view, values);
 }
 

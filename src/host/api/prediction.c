@@ -30,10 +30,10 @@ dinn_status dinn_predict_to(dinn_totals **totals, const char *path, dinn_backend
                             const dinn_predict_options *options) {
     LIBRARY_SCOPE;
     predictor p = predictor_for(backend, model, options);
-    dinn_totals *found = NULL;
+    dinn_totals *found = nullptr;
     output text;
     TRY(output_open(&text, path, false));
-    dinn_status status = predict_all(&found, text.file, &p, data, NULL);
+    dinn_status status = predict_all(&found, text.file, &p, data, nullptr);
     status = output_close(&text, ferror(text.file) ? output_blame(&text) : status);
     if (status == DINN_OK)
         *totals = found;
@@ -47,8 +47,8 @@ dinn_status dinn_evaluate(dinn_totals **totals, dinn_backend *backend, const din
     LIBRARY_SCOPE;
     predictor p = predictor_for(backend, model, options);
     dinn_recipe *recipe;
-    TRY(stored_recipe(&recipe, model, NULL, 0));
-    dinn_status status = predict_all(totals, NULL, &p, data, recipe);
+    TRY(stored_recipe(&recipe, model, nullptr, 0));
+    dinn_status status = predict_all(totals, nullptr, &p, data, recipe);
     dinn_recipe_free(recipe);
     return status;
 }
@@ -92,7 +92,7 @@ void dinn_predictor_close(dinn_predictor *kept) {
 static dinn_status open_rules(dinn_predictor *kept, arena *memory) {
     dinn_recipe *recipe;
     data_request request;
-    TRY(stored_recipe(&recipe, kept->p.model, NULL, 0));
+    TRY(stored_recipe(&recipe, kept->p.model, nullptr, 0));
     TRY(recipe_free_with(memory, recipe));
     TRY(model_request(&request, recipe, kept->p.model, false));
     return readings_open(&kept->rules, memory, &request);
@@ -150,7 +150,7 @@ static dinn_status predict_part(void *out, size_t item_bytes, prediction_part *p
 }
 
 static dinn_status bounds_part(void *out, const predictor *p, const span *features, size_t rows) {
-    return forecast_bounds((enclosures){out}, NULL, p, features, rows);
+    return forecast_bounds((enclosures){out}, nullptr, p, features, rows);
 }
 
 static dinn_status mid_part(void *out, const predictor *p, const span *features, size_t rows) {

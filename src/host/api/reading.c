@@ -50,7 +50,7 @@ static dinn_status load_for(dinn_data **data, const dinn_model *model, const cha
 
 dinn_status dinn_data_read_for(dinn_data **data, const dinn_model *model, const char *path,
                                bool targets, const char *const *settings, size_t count) {
-    return load_for(data, model, path, NULL, targets, settings, count);
+    return load_for(data, model, path, nullptr, targets, settings, count);
 }
 
 dinn_status dinn_data_copy_for(dinn_data **data, const dinn_model *model, const dinn_table *table,

@@ -23,7 +23,7 @@ dinn_status dinn_cross_validate(char **json, const char *out, dinn_backend *back
                                 const dinn_study_options *options) {
     LIBRARY_SCOPE;
     study s = study_of(backend, recipe, data, options);
-    json_auto_t *result = NULL;
+    json_auto_t *result = nullptr;
     if (out)
         TRY(check_out(out));
     dinn_status status = cross_validate(&result, &s, false);
@@ -39,7 +39,7 @@ dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_back
                         const dinn_study_options *options) {
     LIBRARY_SCOPE;
     study s = study_of(backend, recipe, data, options);
-    json_auto_t *result = NULL;
+    json_auto_t *result = nullptr;
     TRY(check_out(where->out));
     dinn_status status = search_recipes(&result, &s, where);
     if (result)
@@ -50,7 +50,7 @@ dinn_status dinn_search(char **json, const dinn_search_options *where, dinn_back
 dinn_status dinn_report(const dinn_report_options *what, dinn_backend *backend,
                         const dinn_study_options *options) {
     LIBRARY_SCOPE;
-    study s = study_of(backend, NULL, NULL, options);
+    study s = study_of(backend, nullptr, nullptr, options);
     json_auto_t *entries = json_array();
     TRY(check_out(what->out));
     TRY(report_gather(entries, what, s.options.scoring, &s.options));

@@ -27,7 +27,7 @@ static void end_trial(trial *t) {
 
 #define TRIAL(t, front, about, name, out)                                                          \
     audit *a = (front)->state;                                                                     \
-    __attribute__((cleanup(end_trial)))                                                            \
+    [[gnu::cleanup(end_trial)]]                                                                    \
     trial t = {a, {a->subject}, {a->reference, a->status}, about, name, out}
 
 static lattice choose_elements(const trial *t, const size_t shape[AXES], size_t terms) {

@@ -5,7 +5,7 @@
 // Beyond the error of one long double operation or library function.
 #define FINE_ERROR (8 * LDBL_EPSILON)
 // Rounding both factors of a radius up to bfloat16, and inflating it for the tensor cores.
-#define WIDEST_RATIO 1.025
+constexpr double WIDEST_RATIO = 1.025;
 
 // NaN outside the domain, and for a map that is not listed.
 static long double value_at(map_id id, long double a, long double b) {

@@ -42,7 +42,7 @@ span *read_planes(tensor_pool *pool, tensor t) {
     if (!planes)
         pool->status = OUT_OF_MEMORY();
     t.form = FORM_ENDS;
-    return pool_read(pool, planes, t) == DINN_OK ? planes : NULL;
+    return pool_read(pool, planes, t) == DINN_OK ? planes : nullptr;
 }
 
 sample sample_take(tensor_pool *reference, tensor_pool *subject, tensor t) {

@@ -63,7 +63,7 @@ static dinn_status find_backend(const backend_ops **ops, const dinn_backend_opti
 static dinn_status open_untested(dinn_backend **backend, const dinn_backend_options *options,
                                  bool unasked) {
     const backend_ops *ops;
-    *backend = NULL;
+    *backend = nullptr;
     TRY(find_backend(&ops, options));
     if (options->threads < 0 || options->threads > MOST_THREADS)
         return BAD_INPUT("the number of threads must be from 1 to %d", MOST_THREADS);
@@ -134,7 +134,7 @@ const char *dinn_backend_basis(const dinn_backend *backend, dinn_precision preci
 dinn_backend_info dinn_backend_describe(const dinn_backend *backend) {
     dinn_backend_info info = backend->info;
     info.basis = dinn_backend_basis(backend, DINN_FLOAT32, DINN_PRODUCT_FAST);
-    info.note = *backend->note ? backend->note : NULL;
+    info.note = *backend->note ? backend->note : nullptr;
     return info;
 }
 

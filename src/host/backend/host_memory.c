@@ -20,7 +20,7 @@ void *host_aligned(size_t bytes) {
 
 device_buffer *host_allocate(dinn_backend *backend, size_t bytes) {
     void *memory = host_aligned(bytes);
-    return memory ? memset(memory, 0, bytes) : NULL;
+    return memory ? memset(memory, 0, bytes) : nullptr;
 }
 
 void host_release(dinn_backend *backend, device_buffer *buffer) { free(buffer); }

@@ -77,7 +77,7 @@ void pool_free(tensor_pool *pool) {
         else
             pool->backend->ops->release(pool->backend, entry->buffer);
     }
-    pool->last = NULL;
+    pool->last = nullptr;
     arena_free(&pool->host);
 }
 
@@ -134,7 +134,8 @@ void tensor_take_ends(dinn_backend *backend, tensor to, tensor ends) {
 dinn_status pool_write(tensor_pool *pool, tensor to, const dinn_interval *from) {
     dinn_backend *backend = pool->backend;
     tensor_pool scratch = scratch_for(pool);
-    tensor ends = staging(&scratch, to, to.form == FORM_REAL ? NULL : from); // see tensor_take_ends
+    tensor ends =
+        staging(&scratch, to, to.form == FORM_REAL ? nullptr : from); // see tensor_take_ends
     if (scratch.status == DINN_OK) {
         if (scratch.last)
             backend->ops->upload(backend, ends.buffer, from, tensor_count(to) * sizeof *from);
@@ -179,11 +180,11 @@ static dinn_status move_numbers(tensor_pool *pool, tensor row, double *to, const
 }
 
 dinn_status pool_write_numbers(tensor_pool *pool, tensor to, const double *from) {
-    return move_numbers(pool, to, NULL, from);
+    return move_numbers(pool, to, nullptr, from);
 }
 
 dinn_status pool_read_numbers(tensor_pool *pool, double *to, tensor from) {
-    return move_numbers(pool, from, to, NULL);
+    return move_numbers(pool, from, to, nullptr);
 }
 
 // Two float64 rows in buffers of their own, which is what uploads and downloads address.

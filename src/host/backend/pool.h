@@ -22,7 +22,7 @@ tensor pool_intervals(tensor_pool *pool, dinn_precision precision, size_t rows, 
                       const dinn_interval *values);
 void pool_free(tensor_pool *pool);
 // Declares a pool that is freed when it goes out of scope.
-#define SCRATCH_POOL(name, backend) __attribute__((cleanup(pool_free))) tensor_pool name = {backend}
+#define SCRATCH_POOL(name, backend) [[gnu::cleanup(pool_free)]] tensor_pool name = {backend}
 
 // A routine, recorded if the backend can do that. It lasts as long as the pool.
 typedef struct {

@@ -14,11 +14,11 @@ struct arena_block {
 
 static void *add_block(arena *memory, size_t count, size_t size, bool zeroed) {
     if (count > PTRDIFF_MAX / 2 / size)
-        return NULL;
+        return nullptr;
     size_t bytes = sizeof(struct arena_block) + count * size;
     struct arena_block *block = zeroed ? calloc(1, bytes) : malloc(bytes);
     if (!block)
-        return NULL;
+        return nullptr;
     *block = (struct arena_block){memory->last};
     memory->last = block;
     return block->items;
@@ -35,7 +35,7 @@ void *arena_reserve(arena *memory, size_t count, size_t size) {
 char *arena_print(arena *memory, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
     va_end(arguments);
     char *text = arena_take(memory, size, 1);
     if (text) {
@@ -68,7 +68,7 @@ dinn_status arena_defer(arena *memory, void (*release)(void *what), void *what) 
 
 void arena_free(arena *memory) {
     struct arena_block *block = memory->last;
-    memory->last = NULL;
+    memory->last = nullptr;
     while (block) {
         struct arena_block *previous = block->previous;
         if (block->release)

@@ -24,7 +24,7 @@ void arena_free(arena *memory);
 void arena_release(void *memory);
 
 // Declares an arena that is freed when it goes out of scope.
-#define SCRATCH(name) __attribute__((cleanup(arena_free))) arena name = {0}
+#define SCRATCH(name) [[gnu::cleanup(arena_free)]] arena name = {0}
 
 // Assigns to a pointer, or returns "out of memory" from the calling function.
 #define KEEP(pointer, allocation)                                                                  \

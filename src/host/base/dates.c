@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-const char *const date_order_names[] = {"auto", "day-first", "month-first", NULL};
+const char *const date_order_names[] = {"auto", "day-first", "month-first", nullptr};
 
 // Three runs of up to four digits, with - / or . between them.
 static bool read_fields(int values[3], int digits[3], const char *text) {
@@ -20,8 +20,8 @@ static bool read_fields(int values[3], int digits[3], const char *text) {
 
 // A table has many rows to a day, and timegm is slow.
 static bool settle_day(date *result, int year, int month, int day) {
-    static _Thread_local struct tm last;
-    static _Thread_local long last_day;
+    static thread_local struct tm last;
+    static thread_local long last_day;
     struct tm asked = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
     if (day != last.tm_mday || asked.tm_mon != last.tm_mon || asked.tm_year != last.tm_year) {
         last = asked;
@@ -77,7 +77,7 @@ double date_seconds(const char *text) {
         bool is_dotted = formats[i][2] == '.';
         if (end && !(is_dotted && *end))
             return 3600 * t.tm_hour + 60 * t.tm_min + t.tm_sec +
-                   (*end == '.' ? strtod(end, NULL) : 0);
+                   (*end == '.' ? strtod(end, nullptr) : 0);
     }
     return 0;
 }

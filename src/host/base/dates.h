@@ -2,8 +2,6 @@
 #ifndef DINN_BASE_DATES_H
 #define DINN_BASE_DATES_H
 
-#include <stdbool.h>
-
 typedef enum { DATES_UNKNOWN, DATES_DAY_FIRST, DATES_MONTH_FIRST } date_order;
 
 extern const char *const date_order_names[]; // ends in NULL

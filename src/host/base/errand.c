@@ -26,13 +26,13 @@ static void *perform(void *context) {
     if (e->status != DINN_OK)
         snprintf(e->message, sizeof e->message, "%s", dinn_last_error());
     at_work--;
-    return NULL;
+    return nullptr;
 }
 
 static void join(void *context) {
     errand *e = context;
     if (e->running)
-        pthread_join(e->thread, NULL);
+        pthread_join(e->thread, nullptr);
     e->running = false;
 }
 
@@ -47,7 +47,7 @@ dinn_status errand_open(errand **e, arena *memory, dinn_status (*run)(void *cont
 void errand_start(errand *e) {
     e->locale = uselocale((locale_t)0);
     at_work++;
-    e->running = pthread_create(&e->thread, NULL, perform, e) == 0;
+    e->running = pthread_create(&e->thread, nullptr, perform, e) == 0;
     if (!e->running)
         perform(e);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[MESSAGE_SIZE];
+static thread_local char message[MESSAGE_SIZE];
 
 // Formats aside first, so that a new message may quote the last one.
 void error_set(const char *format, ...) {

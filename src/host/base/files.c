@@ -39,7 +39,7 @@ dinn_status file_read_text(char **text, size_t *size, arena *memory, const char 
 
 dinn_status file_read_bytes(char **bytes, size_t *size, arena *memory, const char *path) {
     char block[BUFSIZ];
-    FILE *file = fopen(path, "rbe"), *copy = file ? open_memstream(bytes, size) : NULL;
+    FILE *file = fopen(path, "rbe"), *copy = file ? open_memstream(bytes, size) : nullptr;
     for (size_t count; copy && !ferror(copy) && (count = fread(block, 1, sizeof block, file));)
         fwrite(block, 1, count, copy);
     dinn_status status = !file || ferror(file)   ? BAD_INPUT("%s: %s", path, strerror(errno))
@@ -129,7 +129,7 @@ dinn_status output_open(output *o, const char *path, bool seeks) {
     if (path)
         TRY(inspect(&old, path));
     return !path || is_device(&old) ? open_in_place(o, seeks)
-                                    : open_beside(o, old.st_mode ? &old : NULL);
+                                    : open_beside(o, old.st_mode ? &old : nullptr);
 }
 
 static dinn_status copy_to_device(const output *o) {
@@ -167,7 +167,7 @@ dinn_status output_check(const char *path) {
     TRY(inspect(&old, path));
     if (is_device(&old))
         return DINN_OK;
-    TRY(open_beside(&o, NULL));
+    TRY(open_beside(&o, nullptr));
     output_close(&o, DINN_FAILED);
     return DINN_OK;
 }

@@ -15,7 +15,7 @@ static size_t limit_of_group(const char *group) {
     char path[PATH_MAX + 32], text[32] = "";
     snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
     FILE *file = fopen(path, "re");
-    size_t bytes = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    size_t bytes = file && fgets(text, sizeof text, file) ? strtoull(text, nullptr, 10) : 0;
     if (file)
         fclose(file);
     return bytes ? bytes : SIZE_MAX;
@@ -27,7 +27,7 @@ static size_t control_group_limit(void) {
     size_t least = SIZE_MAX;
     FILE *file = fopen("/proc/self/cgroup", "re");
     while (file && fgets(line, sizeof line, file)) {
-        for (end = strncmp(line, "0::", 3) == 0 ? strchr(line, '\n') : NULL; end;
+        for (end = strncmp(line, "0::", 3) == 0 ? strchr(line, '\n') : nullptr; end;
              end = strrchr(line, '/')) {
             *end = '\0';
             least = size_min(least, limit_of_group(line + 3));
@@ -53,7 +53,7 @@ size_t machine_memory_used(void) {
     FILE *file = fopen("/proc/self/status", "re");
     while (file && fgets(line, sizeof line, file)) {
         if (strncmp(line, key, strlen(key)) == 0)
-            kibibytes = strtoull(line + strlen(key), NULL, 10);
+            kibibytes = strtoull(line + strlen(key), nullptr, 10);
     }
     if (file)
         fclose(file);

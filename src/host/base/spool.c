@@ -33,7 +33,7 @@ dinn_status spool_add(spool *s, const void *bytes, size_t count) {
         TRY(file_open_scratch(&s->file));
         TRY(write_out(s, s->bytes, s->size));
         free(s->bytes);
-        s->bytes = NULL;
+        s->bytes = nullptr;
     }
     TRY(s->file ? write_out(s, bytes, count) : add_to_memory(s, bytes, count));
     s->size += count;

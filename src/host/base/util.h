@@ -2,7 +2,6 @@
 #ifndef DINN_BASE_UTIL_H
 #define DINN_BASE_UTIL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 #include <time.h>

@@ -16,7 +16,7 @@ enum {
     LEAST_SYMBOLS_FOR_REAL = 3,
 };
 // An input narrower than this share of its size is as good as exact.
-#define LEAST_RADIUS 1e-6
+constexpr double LEAST_RADIUS = 1e-6;
 
 typedef struct {
     size_t column;

@@ -4,7 +4,7 @@
 
 // With discrete data many rows lie just on the band's edge, and another backend's or precision's
 // rounding of the prediction must not move them out. This is a share of the target's scale.
-#define ROUNDING_MARGIN 1e-4
+constexpr double ROUNDING_MARGIN = 1e-4;
 
 dinn_status band_inputs(span **inputs, arena *memory, const dinn_model *model, const span *features,
                         const double *mid, size_t rows) {

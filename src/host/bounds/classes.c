@@ -93,7 +93,7 @@ static span logit_parameter(const predictor *p, size_t class, size_t input) {
 dinn_status contrast_predictor(predictor *of_pairs, arena *memory, const predictor *p) {
     const dinn_model *from = p->model;
     size_t classes = from->output.count, last = from->layer_count - 1;
-    dinn_model *m = NULL;
+    dinn_model *m = nullptr;
     dinn_status made = model_create_bare(&m, 0, pair_of(classes, 0));
     TRY(model_free_with(memory, m));
     TRY(made);
@@ -154,7 +154,8 @@ dinn_status enclose_classes(span *probabilities, bool *possible, const predictor
                          taken));
         TRY(softmax_of_pairs(probabilities + first * classes, p->backend, pairs, taken, classes));
         for (size_t row = 0, at = first * classes; row < taken; row++, at += classes)
-            judge_row(probabilities + at, possible ? possible + at : NULL, pairs + row * count, p);
+            judge_row(probabilities + at, possible ? possible + at : nullptr, pairs + row * count,
+                      p);
     }
     return DINN_OK;
 }

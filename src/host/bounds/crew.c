@@ -71,7 +71,7 @@ dinn_status predictor_keep(predictor *p, arena *memory) {
 static void close_backend(void *backend) { dinn_backend_close(backend); }
 
 static dinn_status enlist(member *m, const predictor *p) {
-    predictor own = {NULL, p->model, p->options};
+    predictor own = {nullptr, p->model, p->options};
     arena_free(&m->memory);
     TRY(backend_open_copy(&own.backend, p->backend, p->backend->cancel));
     TRY(arena_defer(&m->memory, close_backend, own.backend));
@@ -110,7 +110,7 @@ static dinn_status share_among_members(const predictor *p, const task *t, size_t
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (size_t run = 0; run < runs; run++)
         attempt(&p->crew[omp_get_thread_num()], p, t, run);
-    const member *first = NULL;
+    const member *first = nullptr;
     for (const member *m = p->crew; m < p->crew + threads; m++)
         first = m->status != DINN_OK && (!first || m->failed_run < first->failed_run) ? m : first;
     return first ? FAIL(first->status, "%s", first->message) : DINN_OK;

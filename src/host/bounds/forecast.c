@@ -7,7 +7,7 @@
 #include "bounds/crew.h"
 
 static dinn_status take_unknown(double **values, arena *memory, size_t numbers) {
-    *values = NULL;
+    *values = nullptr;
     if (numbers)
         TAKE(memory, *values, numbers);
     for (size_t i = 0; i < numbers; i++)
@@ -95,7 +95,7 @@ static dinn_status parameter_widths(double *out, const predictor *p, const span 
     TAKE(&memory, bounds, values);
     for (size_t at = 0; at < rows * p->model->input.count; at++)
         points[at] = span_point(span_middle(features[at]));
-    TRY(forecast_bounds((enclosures){bounds}, NULL, &exact, points, rows));
+    TRY(forecast_bounds((enclosures){bounds}, nullptr, &exact, points, rows));
     for (size_t at = 0; at < values; at++)
         out[at] = span_width(bounds[at]);
     return DINN_OK;
@@ -129,7 +129,7 @@ typedef struct {
 } filling;
 
 // An array that is NULL stays so.
-#define ADVANCE(array, count) ((array) ? (array) + (count) : NULL)
+#define ADVANCE(array, count) ((array) ? (array) + (count) : nullptr)
 
 static dinn_status fill_run(void *context, const predictor *p, size_t first, size_t rows) {
     const filling *job = context;

@@ -14,7 +14,7 @@ static char *trimmed(arena *memory, const char *text, size_t length) {
 
 // A name may hold a sign of comparison, so the last one counts.
 dinn_status limit_read(limit *l, arena *memory, const scaling *targets, const char *text) {
-    const char *sign = NULL, *name, *number = "";
+    const char *sign = nullptr, *name, *number = "";
     for (const char *c = text; (c = strpbrk(c, "<>")); c++)
         sign = c;
     if (sign) {

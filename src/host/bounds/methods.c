@@ -21,7 +21,7 @@ typedef struct {
 static void end_work(work *w) { pool_free(&w->pool); }
 
 #define WORK(w, p, features, rows)                                                                 \
-    __attribute__((cleanup(end_work)))                                                             \
+    [[gnu::cleanup(end_work)]]                                                                     \
     work w = {p, features, rows, (rows) * (p)->model->output.count, {(p)->backend}}
 
 // A network on the device, with a pass of either kind over it. Zeroed, it is closed.
@@ -42,7 +42,7 @@ static void close_pass(open_pass *pass) {
     *pass = (open_pass){0};
 }
 
-#define OWN_PASS(name) __attribute__((cleanup(close_pass))) open_pass name = {0}
+#define OWN_PASS(name) [[gnu::cleanup(close_pass)]] open_pass name = {0}
 
 static void close_kept(void *context) {
     struct kept_passes *kept = context;
@@ -116,14 +116,14 @@ static dinn_status process_outputs(double *means, double *deviations, const pred
     SCRATCH(memory);
     point_set x;
     TRY(points_from_rows(&x, &memory, features, rows, p->model->input.count, &p->model->input,
-                         NULL));
+                         nullptr));
     return process_moments(means, deviations, p->model->process, x,
                            backend_host_threads(p->backend));
 }
 
 dinn_status midpoint_outputs(double *out, const predictor *p, const span *features, size_t rows) {
     if (p->model->process)
-        return output_moments(out, NULL, p, features, rows);
+        return output_moments(out, nullptr, p, features, rows);
     WORK(w, p, features, rows);
     span *values;
     TAKE(&w.pool.host, values, w.values);
@@ -149,7 +149,7 @@ dinn_status output_moments(double *means, double *deviations, const predictor *p
 }
 
 static const number_format *rounding_of(const predictor *p) {
-    return p->options.real_arithmetic ? NULL : &number_formats[p->model->precision];
+    return p->options.real_arithmetic ? nullptr : &number_formats[p->model->precision];
 }
 
 static dinn_status network_inputs(span **boxes, work *w, const number_format *rounding) {
@@ -246,7 +246,7 @@ static dinn_status run_tight(enclosures out, const predictor *p, const span *fea
     span *boxes, *inputs, *bounds;
     TAKE(&w.pool.host, bounds, w.values);
     TRY(network_inputs(&boxes, &w, rounding_of(p)));
-    TRY(network_inputs(&inputs, &w, NULL));
+    TRY(network_inputs(&inputs, &w, nullptr));
     TRY(bound_tightly(
         &(tight_job){p->model, &p->options, rows, boxes, inputs, bounds, out.attained}, &w.pool));
     TRY(narrow_to(out.bounds, bounds, &w));
@@ -270,7 +270,7 @@ dinn_status enclose_rows(enclosures out, const predictor *p, const span *feature
     if (!p->model->process)
         TRY(run_layers(out.bounds, p, features, rows, FORM_ENDS));
     if (method != DINN_METHOD_BOX || out.effects)
-        TRY(run_linear(method == DINN_METHOD_BOX ? NULL : out.bounds, out.effects, p, features,
+        TRY(run_linear(method == DINN_METHOD_BOX ? nullptr : out.bounds, out.effects, p, features,
                        rows));
     return method == DINN_METHOD_TIGHT ? run_tight(out, p, features, rows) : DINN_OK;
 }
@@ -294,7 +294,7 @@ dinn_status layer_widths(double *by_box, double *by_affine, const predictor *p,
     network net;
     affine pass;
     tape plain;
-    TRY(network_inputs(&boxes, &w, NULL));
+    TRY(network_inputs(&boxes, &w, nullptr));
     TRY(network_open(&net, &w.pool, p->model, p->options.precision, FORM_ENDS, p->options.product));
     TRY(affine_open(&pass, &w.pool, &net, boxes, rows, size_min(rows, PASS_ROWS), false));
     pass.narrows_outputs = true;

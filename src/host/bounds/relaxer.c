@@ -35,7 +35,8 @@ dinn_status relax_network(relaxer *r, tensor_pool *pool, const dinn_model *model
         TRY(network_open(&s->stored, pool, model, DINN_FLOAT64, FORM_ENDS, options->product));
         TRY(attain_open(&s->attaining, &s->pass, &s->stored, radii));
     }
-    *r = (relaxer){s, s->pass.capacity, affine_work(&s->pass), NULL, bound_network, attain_network};
+    *r = (relaxer){s,       s->pass.capacity, affine_work(&s->pass),
+                   nullptr, bound_network,    attain_network};
     return affine_influence(&r->influence, &s->pass);
 }
 
@@ -54,8 +55,8 @@ static dinn_status attain_process(double *values, void *state, const span *point
     point_set x;
     double *means;
     TAKE(&memory, means, t->rows * targets);
-    TRY(points_from_rows(&x, &memory, points, t->rows, t->g->points.columns, NULL, NULL));
-    TRY(process_moments(means, NULL, t->g, x, backend_host_threads(t->pool->backend)));
+    TRY(points_from_rows(&x, &memory, points, t->rows, t->g->points.columns, nullptr, nullptr));
+    TRY(process_moments(means, nullptr, t->g, x, backend_host_threads(t->pool->backend)));
     for (size_t row = 0; row < t->rows; row++)
         values[row] = objectives[row].sign * means[row * targets + objectives[row].output] +
                       (stored ? 0 : t->allowances[objectives[row].output]);
@@ -67,7 +68,7 @@ dinn_status relax_process(relaxer *r, tensor_pool *pool, const dinn_model *model
     taylor *t;
     TAKE(&pool->host, t, 1);
     TRY(taylor_open(t, pool, model->process, options, most_boxes));
-    *r = (relaxer){t, t->capacity, taylor_work(t), NULL, bound_process, attain_process};
+    *r = (relaxer){t, t->capacity, taylor_work(t), nullptr, bound_process, attain_process};
     TAKE(&pool->host, r->influence, model->input.count);
     for (size_t i = 0; i < model->input.count; i++)
         r->influence[i] = 1 / model->process->bandwidths[i];

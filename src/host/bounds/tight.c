@@ -8,8 +8,8 @@
 
 enum { MOST_CUTS_AT_ONCE = 4, PASS_BOXES = 128, MOST_DEFAULT_BOXES = 1000, PIECE_BYTES = 1 << 28 };
 // The default budget of a bound, in multiplications.
-#define DEFAULT_WORK 1.2e9
-#define DEFAULT_GAP 0.005
+constexpr double DEFAULT_WORK = 1.2e9;
+constexpr double DEFAULT_GAP = 0.005;
 
 // One row's output under way. End 0 maximises its negative, and end 1 the output itself.
 typedef struct {

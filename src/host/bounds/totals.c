@@ -120,7 +120,7 @@ static dinn_status add_up(totaller *t, const dinn_recipe *recipe) {
 
 dinn_status predict_all(dinn_totals **totals, FILE *text, const predictor *p, const dinn_data *data,
                         const dinn_recipe *recipe) {
-    totaller t = {NULL, *p, data, text};
+    totaller t = {nullptr, *p, data, text};
     KEEP(t.store, calloc(1, sizeof *t.store));
     dinn_status status = add_up(&t, recipe);
     if (status == DINN_OK)

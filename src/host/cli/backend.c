@@ -50,7 +50,7 @@ static dinn_status take_own_card(dinn_backend_options *wanted, invocation *call)
     char name[32];
     snprintf(name, sizeof name, "%s", first.name);
     dinn_backend_close(call->backend);
-    call->backend = NULL;
+    call->backend = nullptr;
     wanted->device = call->node.rank % first.devices;
     dinn_backend_options own = *wanted;
     own.name = name;

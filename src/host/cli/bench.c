@@ -36,7 +36,8 @@ dinn_status run_bench(invocation *call) {
             return misuse(call, "--seconds takes a number from 0 to 3600, not '%s'", seconds);
     }
     TRY(option_texts(call, OPTION_SET));
-    TRY(dinn_recipe_read(&call->recipe, NULL, call->texts[OPTION_SET], call->counts[OPTION_SET]));
+    TRY(dinn_recipe_read(&call->recipe, nullptr, call->texts[OPTION_SET],
+                         call->counts[OPTION_SET]));
     options.recipe = call->recipe;
     TRY(open_backend(call, false));
     dinn_bench_result result;

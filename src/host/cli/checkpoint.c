@@ -22,7 +22,7 @@ void hold_signals(dinn_train_options *options) {
     sigemptyset(&held);
     sigaddset(&held, stopping_signals[0]);
     sigaddset(&held, stopping_signals[1]);
-    sigprocmask(SIG_BLOCK, &held, NULL);
+    sigprocmask(SIG_BLOCK, &held, nullptr);
     options->should_stop = has_been_signalled;
 }
 
@@ -38,11 +38,11 @@ dinn_status checkpoint_options(dinn_train_options *options, invocation *call) {
     TRY(whole_option(&seconds, call, OPTION_CHECKPOINT_SECONDS, 0, INT32_MAX));
     TRY(whole_option(&options->checkpoint_steps, call, OPTION_CHECKPOINT_STEPS, 0, INT32_MAX));
     options->checkpoint_seconds = (double)seconds;
-    options->resume = call->options[OPTION_RESUME] != NULL;
+    options->resume = call->options[OPTION_RESUME] != nullptr;
     if (!out) // a dry run
         out = "model.h5";
     snprintf(call->checkpoint, sizeof call->checkpoint, "%s.checkpoint", out);
-    options->checkpoint = named ? named : is_special(out) ? NULL : call->checkpoint;
+    options->checkpoint = named ? named : is_special(out) ? nullptr : call->checkpoint;
     if (options->resume && !options->checkpoint)
         return misuse(call, "name the file to resume from with --checkpoint");
     if (named && (is_special(named) || is_same_place(named, out)))

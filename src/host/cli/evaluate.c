@@ -17,8 +17,8 @@ static dinn_status print_as_json(const invocation *call, const char *basis) {
     char *text;
     TRY(dinn_totals_describe(&text, call->totals));
     json_t *report = json_pack("{ss ss sb}", "guarantee", "enclosure", "basis", basis,
-                               "real_arithmetic", call->options[OPTION_REAL_ARITHMETIC] != NULL);
-    json_t *scores = json_loads(text, 0, NULL);
+                               "real_arithmetic", call->options[OPTION_REAL_ARITHMETIC] != nullptr);
+    json_t *scores = json_loads(text, 0, nullptr);
     json_object_update(report, scores);
     json_decref(scores);
     free(text);
@@ -87,7 +87,7 @@ static void print_target(const invocation *call, size_t target) {
 }
 
 dinn_status run_evaluate(invocation *call) {
-    const char *basis = NULL;
+    const char *basis = nullptr;
     TRY(make_prediction(&basis, call, true));
     if (call->options[OPTION_JSON])
         return print_as_json(call, basis);

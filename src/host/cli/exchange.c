@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-#define DEFAULT_TIMEOUT 300.0
+constexpr double DEFAULT_TIMEOUT = 300.0;
 
 static bool has_ending(const char *path, const char *ending) {
     const char *dot = strrchr(path, '.');
@@ -12,7 +12,7 @@ static bool has_ending(const char *path, const char *ending) {
 }
 
 static dinn_status check_out(invocation *call) {
-    return call->options[OPTION_OUT] ? check_output(call, call->operands[0], NULL)
+    return call->options[OPTION_OUT] ? check_output(call, call->operands[0], nullptr)
                                      : misuse(call, "name the file to write with --out");
 }
 
@@ -24,7 +24,7 @@ static dinn_status rename_columns(invocation *call, option_id id, size_t needed)
     if (json_array_size(names) == 1 && needed > 1) {
         json_array_clear(names);
         for (const char *name = call->options[id]; name;
-             name = strchr(name, ',') ? strchr(name, ',') + 1 : NULL)
+             name = strchr(name, ',') ? strchr(name, ',') + 1 : nullptr)
             json_array_append_new(names, json_stringn(name, strcspn(name, ",")));
     }
     TRY(option_texts(call, id));

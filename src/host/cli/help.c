@@ -30,7 +30,7 @@ static void put_literal(const char *before, const char *text, const char *after)
         const char *escaped = *text == '-'    ? "\\-"
                               : *text == '\'' ? "\\(aq"
                               : *text == '`'  ? "\\(ga"
-                                              : NULL;
+                                              : nullptr;
         fputs(escaped ? escaped : (char[]){*text, '\0'}, stdout);
     }
     fputs(after, stdout);

@@ -38,7 +38,8 @@ static void print_value(json_t *value) {
 dinn_status run_info(invocation *call) {
     char *text;
     TRY(dinn_file_describe(&text, call->operands[0]));
-    json_t *description = call->options[OPTION_JSON] ? NULL : json_loads(text, 0, NULL), *value;
+    json_t *description = call->options[OPTION_JSON] ? nullptr : json_loads(text, 0, nullptr),
+           *value;
     const char *key;
     if (!description)
         puts(text);
@@ -55,14 +56,14 @@ dinn_status run_info(invocation *call) {
 // Returns how many cards the backend has.
 static int describe_device(json_t *list, bool *chosen, const dinn_backend_options *options,
                            bool as_json) {
-    dinn_backend *backend = NULL;
+    dinn_backend *backend = nullptr;
     bool ready = dinn_backend_open(&backend, options) == DINN_OK;
     dinn_backend_info info = ready ? dinn_backend_describe(backend) : (dinn_backend_info){0};
     json_array_append_new(list, json_pack("{ss ss sb si si ss* ss* ss*}", "backend", options->name,
                                           "variant", options->variant, "available", ready,
                                           "threads", info.threads, "device", options->device,
                                           "name", info.device, "basis", info.basis, "reason",
-                                          ready ? NULL : dinn_last_error()));
+                                          ready ? nullptr : dinn_last_error()));
     if (!as_json) {
         printf("%-10s %-12s ", options->name, options->variant);
         if (!ready)

@@ -36,6 +36,6 @@ void write_metrics(invocation *call, const dinn_progress *p) {
         fprintf(stderr, "dinn: %s gets no more lines: %s\n", call->options[OPTION_METRICS],
                 strerror(errno));
         fclose(call->metrics);
-        call->metrics = NULL;
+        call->metrics = nullptr;
     }
 }

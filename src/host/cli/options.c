@@ -25,11 +25,11 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_SET] = {"set", "KEY=VALUE", "change the recipe, such as stages.1.optimizer=sgd", true},
     [OPTION_OUT] = {"out", "FILE", "the file to write"},
     [OPTION_METRICS] = {"metrics", "FILE", "add a line of JSON to it for each epoch"},
-    [OPTION_IN_MEMORY] = {"in-memory", NULL,
+    [OPTION_IN_MEMORY] = {"in-memory", nullptr,
                           "keep all rows in memory and on the device, however many"},
-    [OPTION_NO_MPI] = {"no-mpi", NULL, "under mpirun or srun, be a run of its own"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, "estimate the memory and time, and write nothing"},
-    [OPTION_RESUME] = {"resume", NULL, "go on from the checkpoint, if there is one"},
+    [OPTION_NO_MPI] = {"no-mpi", nullptr, "under mpirun or srun, be a run of its own"},
+    [OPTION_DRY_RUN] = {"dry-run", nullptr, "estimate the memory and time, and write nothing"},
+    [OPTION_RESUME] = {"resume", nullptr, "go on from the checkpoint, if there is one"},
     [OPTION_CHECKPOINT] = {"checkpoint", "FILE",
                            "where the run is saved (default: MODEL.checkpoint)"},
     [OPTION_CHECKPOINT_SECONDS] = {"checkpoint-seconds", "S",
@@ -46,19 +46,19 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_GAP] = {"gap", "SHARE",
                     "for tight: how much wider than attained is enough (default 0.5%)"},
     [OPTION_BUDGET] = {"budget", "N", "for tight: the most pieces for each bound"},
-    [OPTION_ATTAINED] = {"attained", NULL, "for tight: also print a range that is attained"},
-    [OPTION_EXPLAIN] = {"explain", NULL,
+    [OPTION_ATTAINED] = {"attained", nullptr, "for tight: also print a range that is attained"},
+    [OPTION_EXPLAIN] = {"explain", nullptr,
                         "also print each input's and the parameters' share of the width"},
     [OPTION_LIMIT] = {"limit", "TEST", "also print whether a limit such as 'flow<=10' holds", true},
-    [OPTION_REAL_ARITHMETIC] = {"real-arithmetic", NULL,
+    [OPTION_REAL_ARITHMETIC] = {"real-arithmetic", nullptr,
                                 "bound the exact output only, not floating-point ones"},
     [OPTION_TIMEOUT] = {"timeout", "S", "answer unknown after so many seconds (default 300)"},
     [OPTION_NAME] = {"name", "NAME", "for C: the function is NAME_bounds (default: model)"},
     [OPTION_LAYERS] = {"layers", "N,N,...", "the numbers of inputs, hidden units and outputs"},
     [OPTION_BATCH] = {"batch", "N", "rows per step"},
     [OPTION_SECONDS] = {"seconds", "S", "time spent on each kind of step (default 2)"},
-    [OPTION_QUICK] = {"quick", NULL, "leave out the large shapes"},
-    [OPTION_JSON] = {"json", NULL, "print JSON"},
+    [OPTION_QUICK] = {"quick", nullptr, "leave out the large shapes"},
+    [OPTION_JSON] = {"json", nullptr, "print JSON"},
     [OPTION_BACKEND] = {"backend", "NAME", "auto, cuda, opencl, cpu or reference"},
     [OPTION_VARIANT] = {"variant", "NAME", "one that `dinn devices` lists"},
     [OPTION_DEVICE] = {"device", "N", "the card of cuda or opencl, from 0"},
@@ -66,8 +66,8 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_PRECISION] = {"precision", "NAME", "float32 or float64"},
     [OPTION_PRODUCT] = {"product", "NAME", "fast (default) or exact"},
     [OPTION_SEED] = {"seed", "N", "of the random numbers, where there are any"},
-    [OPTION_QUIET] = {"quiet", NULL, "no messages but errors"},
-    [OPTION_HELP] = {"help", NULL, "show this"},
+    [OPTION_QUIET] = {"quiet", nullptr, "no messages but errors"},
+    [OPTION_HELP] = {"help", nullptr, "show this"},
 };
 
 static dinn_status take_option(invocation *call, option_id id, const char *value) {
@@ -83,10 +83,11 @@ dinn_status parse_arguments(invocation *call, const command *c, int count, char 
     struct option known[OPTION_COUNT + 1] = {0};
     for (int id = 0, used = 0; id < OPTION_COUNT; id++) {
         if (accepts(c, id))
-            known[used++] = (struct option){option_table[id].name, option_table[id].value != NULL,
-                                            NULL, FIRST_OPTION_CODE + id};
+            known[used++] =
+                (struct option){option_table[id].name, option_table[id].value != nullptr, nullptr,
+                                FIRST_OPTION_CODE + id};
     }
-    for (int code; (code = getopt_long(count, arguments, ":h", known, NULL)) != -1;) {
+    for (int code; (code = getopt_long(count, arguments, ":h", known, nullptr)) != -1;) {
         if (code == ':')
             return misuse(call, "%s needs a value", arguments[optind - 1]);
         if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
@@ -120,7 +121,7 @@ dinn_status whole_option(size_t *value, invocation *call, option_id id, size_t l
     const char *text = call->options[id];
     if (!text)
         return DINN_OK;
-    *value = strtoull(text, NULL, 10);
+    *value = strtoull(text, nullptr, 10);
     if (*text && !text[strspn(text, "0123456789")] && least <= *value && *value <= most)
         return DINN_OK;
     return misuse(call, "--%s takes a whole number from %zu to %zu, not '%s'",

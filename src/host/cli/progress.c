@@ -8,8 +8,8 @@
 #include "cli/cli.h"
 
 enum { BAR_CELLS = 16, LINES_PER_STAGE = 10, LINE_SIZE = 256 };
-#define REDRAW_SECONDS 0.1
-#define LONGEST_SILENCE 30.0
+constexpr double REDRAW_SECONDS = 0.1;
+constexpr double LONGEST_SILENCE = 30.0;
 
 static void describe_fit(char text[LINE_SIZE], const dinn_progress *p) {
     const char *rows = p->held_out ? "held-out" : "training";

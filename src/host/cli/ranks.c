@@ -14,7 +14,7 @@ static bool has_company(void) {
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
     size = size ? size : getenv("PMI_SIZE");
     size = size || !getenv("PMIX_RANK") ? size : getenv("SLURM_STEP_NUM_TASKS");
-    return size && strtol(size, NULL, 10) > 1;
+    return size && strtol(size, nullptr, 10) > 1;
 }
 
 // It is on the program's own search path. Open MPI's plug-ins need its symbols to be global.
@@ -40,7 +40,7 @@ dinn_status join_ranks(invocation *call) {
     TRY(load_module(call));
     sigprocmask(SIG_BLOCK, &all, &before);
     call->mpi->join(&call->team, &call->node);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
     if (call->team.rank > 0)
         call->options[OPTION_QUIET] = "";
     return DINN_OK;

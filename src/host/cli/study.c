@@ -13,8 +13,8 @@ static void say_line(const char *line, void *context) { say(context, "%s\n", lin
 static bool read_pair(size_t *first, size_t *second, const char *text, char mark) {
     size_t length = strspn(text, "0123456789");
     const char *rest = text + length + (text[length] == mark);
-    *first = strtoull(text, NULL, 10);
-    *second = strtoull(rest, NULL, 10);
+    *first = strtoull(text, nullptr, 10);
+    *second = strtoull(rest, nullptr, 10);
     return length && text[length] == mark && *rest && !rest[strspn(rest, "0123456789")];
 }
 
@@ -49,7 +49,7 @@ static dinn_status begin_study(dinn_study_options *options, invocation *call, bo
 // Prints the text as it is with --json, and otherwise through `print`. Frees it.
 static void show_result(const invocation *call, char *text,
                         void (*print)(const invocation *call, const json_t *result)) {
-    json_auto_t *result = text ? json_loads(text, 0, NULL) : NULL;
+    json_auto_t *result = text ? json_loads(text, 0, nullptr) : nullptr;
     if (result && call->options[OPTION_JSON])
         puts(text);
     else if (result)
@@ -101,7 +101,7 @@ static void print_folds(const invocation *call, const json_t *result) {
     const char *name;
     json_t *item;
     size_t index;
-    print_scores("fold", NULL, pooled);
+    print_scores("fold", nullptr, pooled);
     json_array_foreach (json_object_get(result, "folds"), index, item) {
         char label[24];
         snprintf(label, sizeof label, "%zu", index + 1);
@@ -112,7 +112,7 @@ static void print_folds(const invocation *call, const json_t *result) {
     putchar('\n');
     print_scores("all", pooled, pooled);
     putchar('\n');
-    json_object_foreach ((json_t *)(json_object_size(by_target) > 1 ? by_target : NULL), name,
+    json_object_foreach ((json_t *)(json_object_size(by_target) > 1 ? by_target : nullptr), name,
                          item) {
         print_scores("", item, pooled);
         printf("  %s\n", name);
@@ -125,7 +125,7 @@ static void print_folds(const invocation *call, const json_t *result) {
 
 dinn_status run_cv(invocation *call) {
     dinn_study_options options;
-    char *text = NULL;
+    char *text = nullptr;
     TRY(begin_study(&options, call, false));
     dinn_status status = dinn_cross_validate(&text, call->options[OPTION_OUT], call->backend,
                                              call->recipe, call->data, &options);
@@ -177,7 +177,7 @@ static void print_trials(const invocation *call, const json_t *result) {
 
 dinn_status run_search(invocation *call) {
     const char *part = call->options[OPTION_PART];
-    char *text = NULL, folder[PATH_MAX + 16];
+    char *text = nullptr, folder[PATH_MAX + 16];
     dinn_search_options where = {call->options[OPTION_OUT], folder};
     dinn_study_options options;
     if (part && !(read_pair(&where.part, &where.parts, part, '/') && where.parts > 0 &&

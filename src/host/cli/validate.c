@@ -61,7 +61,7 @@ static dinn_status validate_each(size_t *counts, json_t *reports, invocation *ca
         options.threads = wanted.threads;
         options.device = wanted.device;
         dinn_validation *report;
-        TRY(dinn_validate(&report, &options, call->options[OPTION_QUICK] != NULL));
+        TRY(dinn_validate(&report, &options, call->options[OPTION_QUICK] != nullptr));
         counts[report->verdict]++;
         json_array_append_new(reports, report_as_json(&options, report));
         if (!call->options[OPTION_JSON])

@@ -50,7 +50,7 @@ const char *table_array_cell(const table *t, size_t row, size_t column) {
         return "";
     for (int digits = x == floor(x) ? 17 : 15;; digits++) {
         decimal_write(text, x, digits, FE_TONEAREST);
-        if (digits == 17 || strtod(text, NULL) == x)
+        if (digits == 17 || strtod(text, nullptr) == x)
             return text;
     }
 }

@@ -110,7 +110,7 @@ double cells_sentinel(const cell_reader *cells, size_t column) {
 }
 
 dinn_status cells_number(span *value, cell_reader *cells, size_t row, size_t column) {
-    const char *text = NULL, *mark = NULL;
+    const char *text = nullptr, *mark = nullptr;
     if (table_has_numbers(cells->t, column)) {
         TRY(table_array_number(value, cells->t, row, column));
     } else if (!decimal_scan(value, &mark, text = table_cell(cells->t, row, column))) {

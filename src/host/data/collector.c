@@ -5,7 +5,7 @@
 #include "base/random.h"
 
 // Larger numbers could overflow a variance.
-#define LARGEST_TRAINING_VALUE 1e150
+constexpr double LARGEST_TRAINING_VALUE = 1e150;
 
 typedef struct {
     dinn_data *data;
@@ -19,7 +19,7 @@ static dinn_status begin(void *context, dinn_data *data) {
     collector *c = context;
     spool_clear(&c->usable);
     *c = (collector){data, c->most_in_memory, {SIZE_MAX}};
-    data->too_large = NULL;
+    data->too_large = nullptr;
     row_store_clear(&data->store);
     return DINN_OK;
 }

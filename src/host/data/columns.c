@@ -237,7 +237,7 @@ static dinn_status add_source(const planner *p, size_t index, recipe_name name) 
             return BAD_INPUT("%s: '%s' is already a feature or target", name.place, name.text);
     }
     json_t *valid = json_string(name.text);
-    bool is_utf8 = valid != NULL;
+    bool is_utf8 = valid != nullptr;
     json_decref(valid);
     if (!is_utf8)
         return BAD_INPUT("%s: the name of column %zu is not UTF-8; save the table as UTF-8",

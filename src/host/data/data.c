@@ -61,7 +61,7 @@ const char *data_lack(const dinn_data *data, size_t column) {
     if (column < data->features.count)
         return (data->features.lacks ? data->features.lacks : data->features.names)[column];
     column -= data->features.count;
-    return column < data->targets.count ? data->targets.names[column] : NULL;
+    return column < data->targets.count ? data->targets.names[column] : nullptr;
 }
 
 typedef struct {

@@ -164,7 +164,7 @@ static void finish_column(conversion *c, size_t index, span *values, size_t coun
     if (d && (d->relative != 0 || d->offset != 0))
         span_loosen_all(values, count, stride, d->relative, d->offset);
     for (size_t at = 0; state->is_limited && at < count; at++)
-        apply_limits(&values[at * stride], state, index, assumed ? &assumed[at] : NULL);
+        apply_limits(&values[at * stride], state, index, assumed ? &assumed[at] : nullptr);
 }
 
 // Whether it is a column in memory whose readings need nothing of their rows.
@@ -198,7 +198,7 @@ dinn_status conversion_rows(conversion *c, size_t first, size_t count) {
         has_categories = has_categories || c->plan.sources[i].label;
     }
     for (size_t i = 0; i < targets; i++)
-        finish_column(c, features + i, to.targets + i, count, targets, NULL);
+        finish_column(c, features + i, to.targets + i, count, targets, nullptr);
     for (size_t at = 0; has_categories && at < count; at++)
         mark_unknown_categories(to.features + at * features, c->plan.sources, features);
     for (size_t at = 0; c->data->has_classes && at < count; at++)

@@ -13,7 +13,7 @@ static const char *const end_words[][2] = {
 static void add_name(name_list *list, recipe_name name) {
     if (name.text && list->items)
         list->items[list->count] = name;
-    list->count += name.text != NULL;
+    list->count += name.text != nullptr;
 }
 
 static void add_names(name_list *list, name_list more) {
@@ -71,7 +71,7 @@ static heading *named(const headings *h, const char *name) {
         if (strcmp(each->name, name) == 0)
             return each;
     }
-    return NULL;
+    return nullptr;
 }
 
 // The wanted name that this is, or is like while no column has it exactly; or else itself.
@@ -90,7 +90,7 @@ static const char *as_wanted(const headings *h, const char *name) {
 static dinn_status rest_of(const char **rest, arena *memory, const char *name, const char *word,
                            bool in_front) {
     size_t length = strlen(name), size = strlen(word);
-    *rest = NULL;
+    *rest = nullptr;
     if (length > size + 1 && name[in_front ? size : length - size - 1] == '_' &&
         strncasecmp(in_front ? name : name + length - size, word, size) == 0)
         KEEP(*rest, arena_print(memory, "%.*s", (int)(length - size - 1),

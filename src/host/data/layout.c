@@ -122,7 +122,7 @@ static dinn_status find_header(size_t *line, header_search *s, record_list sampl
         if (sample.rows[i].used)
             s->body[kept++] = &sample.rows[i];
     }
-    const record *data = NULL;
+    const record *data = nullptr;
     likeness best = {0};
     *line = NO_HEADER;
     if (!s->body[0])

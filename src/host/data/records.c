@@ -69,7 +69,7 @@ static dinn_status parse(reader *r, struct csv_parser *parser, const char *text,
                      strchr("\r\n", text[strspn(text, blanks)]);
         r->row->line = r->row->line ? r->row->line : line;
         if (blank) {
-            on_cell(NULL, 0, r);
+            on_cell(nullptr, 0, r);
             on_row('\n', r);
         } else {
             TRY(feed(r, parser, text, length));

@@ -21,7 +21,7 @@ dinn_status row_set_of(row_set *set, arena *memory, const row_store *store,
             before[w / STRETCH_WORDS] = count;
         count += ones(members[w]);
     }
-    *set = (row_set){store, count, count == store->rows ? NULL : members, before};
+    *set = (row_set){store, count, count == store->rows ? nullptr : members, before};
     return DINN_OK;
 }
 

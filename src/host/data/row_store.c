@@ -32,7 +32,7 @@ dinn_status examples_take(examples *e, arena *memory, const row_store *like, uns
 examples examples_slice(examples e, const row_store *like, size_t first, size_t rows) {
     e.rows = rows;
     for (int p = 0; p < PART_COUNT; p++)
-        e.parts[p] = e.parts[p] ? (char *)e.parts[p] + first * like->bytes[p] : NULL;
+        e.parts[p] = e.parts[p] ? (char *)e.parts[p] + first * like->bytes[p] : nullptr;
     return e;
 }
 

@@ -237,7 +237,7 @@ static dinn_status open_below_title(table *t, arena *memory, const char *path,
     for (size_t i = 0; i < title.count; i++)
         t->has_title = t->has_title || title.rows[i].used;
     const char *start = line_start(layout.head, first_line);
-    p->from = (record_source){path, NULL, t->separator, 0, SIZE_MAX, true};
+    p->from = (record_source){path, nullptr, t->separator, 0, SIZE_MAX, true};
     p->first_page = (text_page){.end = *start ? p->file->start + (size_t)(start - layout.head)
                                               : p->file->bytes.size,
                                 .next_line = first_line};

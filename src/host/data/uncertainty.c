@@ -18,7 +18,7 @@ static const deviation *constant_deviation(const conversion *c, size_t index) {
     bool varies = rule->dated || rule->drifts || rule->where.column.text || rule->radius.text;
     return varies || rule->below.relative != rule->above.relative ||
                    rule->below.offset != rule->above.offset
-               ? NULL
+               ? nullptr
                : &rule->below;
 }
 

@@ -9,7 +9,7 @@
 // whole. These are their sizes, in windows with their horizons.
 enum { LEAST_BLOCK = 4, MOST_BLOCK = 20, WANTED_BLOCKS = 40 };
 // A step this many times the usual one, or that much shorter, is a break.
-#define GAP 1.5
+constexpr double GAP = 1.5;
 
 static const char latest[] = "[t]";
 

@@ -1,14 +1,14 @@
 // A model as one C file: its own constants, controller.h, and its tables.
 #include <ctype.h>
 
-#include "base/embed.h"
 #include "base/util.h"
 #include "exchange/exchange.h"
 #include "interval/format.h"
 #include "model/allowance.h"
 
-EMBED(controller_text, DINN_CONTROLLER);
-extern const char controller_text[];
+static const char controller_text[] = {
+#embed "controller.h" suffix(, 0)
+};
 
 enum { NUMBERS_IN_A_LINE = 4 };
 
@@ -118,7 +118,7 @@ static dinn_status check_range(const dinn_model *model) {
                                 f.roundoff) < 1;
     for (size_t i = 0; i < model->parameter_count; i++)
         fits = fits && isfinite(model->parameters[model->parameter_count + i]);
-    for (const scaling *s = &model->input; s; s = s == &model->input ? &model->output : NULL) {
+    for (const scaling *s = &model->input; s; s = s == &model->input ? &model->output : nullptr) {
         for (size_t i = 0; i < s->count; i++)
             fits = fits && fabs(s->scale[i]) > 4 * f.normal &&
                    fmax(fabs(s->scale[i]), fabs(s->shift[i])) < f.largest / 4;

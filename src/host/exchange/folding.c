@@ -71,7 +71,7 @@ static void fold_into_the_layer_before(folding *f) {
         span bias = with_underflow(f, as_summed(f, l, l->biases[o]), 2 * (double)inputs);
         l->biases[o] = span_add(span_mul(f->times[unit], bias), f->plus[unit]);
     }
-    f->times = NULL;
+    f->times = nullptr;
 }
 
 static void fold_into_the_layer_after(folding *f, folded_layer *l) {
@@ -83,7 +83,7 @@ static void fold_into_the_layer_after(folding *f, folded_layer *l) {
             w[i] = span_mul(w[i], f->times[i]);
         }
     }
-    f->times = NULL;
+    f->times = nullptr;
 }
 
 static span scaled(const folding *f, double x, double factor) {
@@ -170,9 +170,9 @@ dinn_status fold_dense(folding *f, size_t outputs, const double *weights, const 
 }
 
 static dinn_status close_layer(folding *f) {
-    const grid *shape = f->last && f->last->in_stem ? &f->last->window.out : NULL;
+    const grid *shape = f->last && f->last->in_stem ? &f->last->window.out : nullptr;
     if (!can_fold_into_the_layer_before(f))
-        TRY(add_identity(f, shape && is_by_channel(f, shape->channels) ? shape : NULL));
+        TRY(add_identity(f, shape && is_by_channel(f, shape->channels) ? shape : nullptr));
     fold_into_the_layer_before(f);
     f->last->is_open = false;
     return DINN_OK;
@@ -277,7 +277,7 @@ dinn_status fold_end(dinn_model **model, folding *f) {
     if (!f->last || f->times)
         TRY(close_layer(f));
     if (f->last->in_stem)
-        TRY(add_identity(f, NULL));
+        TRY(add_identity(f, nullptr));
     for (const folded_layer *l = f->last; l; l = l->before)
         ++*(l->in_stem ? &first.count : &count);
     if (first.count > MOST_STEM_LAYERS)

@@ -27,7 +27,7 @@ typedef struct {
 
 static const onnx_value *find(const reader *r, const char *name) {
     json_t *place = json_object_get(r->places, name);
-    return place ? &r->values[json_integer_value(place)] : NULL;
+    return place ? &r->values[json_integer_value(place)] : nullptr;
 }
 
 static dinn_status define(reader *r, const char *name, onnx_value v) {
@@ -88,7 +88,7 @@ static dinn_status read_arithmetic(reader *r) {
 // A weight that is a vector gives one output, and no axis for it.
 static dinn_status read_product(reader *r) {
     bool is_gemm = is_op(r, "Gemm"), turned = node_number(r->node, "transB", 0) != 0;
-    const double *biases = NULL;
+    const double *biases = nullptr;
     TRY(take_row(r, 0, is_gemm && r->in[2] ? 2 : 1));
     const onnx_value *w = r->in[1];
     size_t width = r->fold.width, outputs = w->rank == 2 ? w->dims[!turned] : 1;
@@ -109,9 +109,10 @@ static dinn_status read_product(reader *r) {
 
 static dinn_status read_window(reader *r) {
     bool convolves = is_op(r, "Conv");
-    const onnx_value *weights = convolves ? r->in[1] : NULL, *biases = convolves ? r->in[2] : NULL;
+    const onnx_value *weights = convolves ? r->in[1] : nullptr,
+                     *biases = convolves ? r->in[2] : nullptr;
     stem_layer l;
-    TRY(take_row(r, 0, convolves + (biases != NULL)));
+    TRY(take_row(r, 0, convolves + (biases != nullptr)));
     TRY(node_window(&l, r->node, &r->out, weights));
     if (grid_size(l.in) != r->fold.width || (biases && biases->count != l.units))
         return BAD_INPUT("it does not take whole rows of %zu values, or its biases do not fit",
@@ -120,8 +121,8 @@ static dinn_status read_window(reader *r) {
     r->out.dims[r->out.rank - 1] = l.out.width;
     r->out.dims[1] = l.out.channels;
     r->out.count = r->batch * grid_size(l.out);
-    return fold_window(&r->fold, l, weights ? weights->numbers : NULL,
-                       biases ? biases->numbers : NULL);
+    return fold_window(&r->fold, l, weights ? weights->numbers : nullptr,
+                       biases ? biases->numbers : nullptr);
 }
 
 static dinn_status read_activation(reader *r, activation_id id) {
@@ -252,7 +253,7 @@ static dinn_status read_node(reader *r, const Onnx__Node *node) {
     r->node = node;
     for (size_t i = 0; i < MOST_NODE_INPUTS; i++) {
         const char *name = i < node->n_input ? node->input[i] : "";
-        if (!(r->in[i] = *name ? find(r, name) : NULL) && *name)
+        if (!(r->in[i] = *name ? find(r, name) : nullptr) && *name)
             return BAD_INPUT("no node before it gives its input '%s'", name);
     }
     TRY(apply(r));
@@ -266,7 +267,7 @@ static dinn_status read_node(reader *r, const Onnx__Node *node) {
 
 // The first axis of several is the batch. Older files list their constants among the inputs.
 static dinn_status read_input(reader *r, const Onnx__Graph *graph) {
-    const Onnx__Port *input = NULL;
+    const Onnx__Port *input = nullptr;
     size_t count = 0;
     for (size_t i = 0; i < graph->n_input; i++) {
         input = find(r, graph->input[i]->name) ? input : graph->input[i];
@@ -275,7 +276,7 @@ static dinn_status read_input(reader *r, const Onnx__Graph *graph) {
     if (count != 1)
         return BAD_INPUT("it has %zu inputs, and dinn reads networks with one, of any shape",
                          count);
-    const Onnx__TensorType *type = input->type ? input->type->tensor_type : NULL;
+    const Onnx__TensorType *type = input->type ? input->type->tensor_type : nullptr;
     if (!type || !type->shape || (type->elem_type != ONNX_FLOAT && type->elem_type != ONNX_DOUBLE))
         return BAD_INPUT("its input '%s' is not a float32 or float64 tensor of a known shape",
                          input->name);
@@ -316,7 +317,7 @@ static dinn_status read_graph(dinn_model **model, reader *r, const Onnx__Graph *
             return FAIL(status, "node %zu (%s%s%s): %s", i + 1, node->op_type,
                         *node->name ? " " : "", node->name, dinn_last_error());
     }
-    const onnx_value *result = graph->n_output == 1 ? find(r, graph->output[0]->name) : NULL;
+    const onnx_value *result = graph->n_output == 1 ? find(r, graph->output[0]->name) : nullptr;
     if (!result || result->numbers || result->step != r->step)
         return BAD_INPUT(
             "dinn reads networks whose one output is their last layer's; this has %zu output%s",
@@ -327,25 +328,25 @@ static dinn_status read_graph(dinn_model **model, reader *r, const Onnx__Graph *
 // Those that dinn itself has exported, or else numbered ones.
 static dinn_status name_columns(scaling *columns, arena *memory, const Onnx__Model *file,
                                 const char *key, char letter) {
-    json_auto_t *names = NULL;
+    json_auto_t *names = nullptr;
     for (size_t i = 0; i < file->n_metadata_props && !names; i++) {
         if (strcmp(file->metadata_props[i]->key, key) == 0)
-            names = json_loads(file->metadata_props[i]->value, 0, NULL);
+            names = json_loads(file->metadata_props[i]->value, 0, nullptr);
     }
     for (size_t i = 0; i < columns->count; i++) {
         const char *name = json_array_size(names) == columns->count
                                ? json_string_value(json_array_get(names, i))
-                               : NULL;
+                               : nullptr;
         KEEP(columns->names[i],
              name ? arena_print(memory, "%s", name) : arena_print(memory, "%c%zu", letter, i));
     }
     return DINN_OK;
 }
 
-static void free_file(void *file) { onnx__model__free_unpacked(file, NULL); }
+static void free_file(void *file) { onnx__model__free_unpacked(file, nullptr); }
 
 static dinn_status read_file(dinn_model **model, reader *r, const char *bytes, size_t size) {
-    Onnx__Model *file = onnx__model__unpack(NULL, size, (const uint8_t *)bytes);
+    Onnx__Model *file = onnx__model__unpack(nullptr, size, (const uint8_t *)bytes);
     if (file)
         TRY(arena_defer(&r->memory, free_file, file));
     if (!file || !file->graph)
@@ -368,7 +369,7 @@ dinn_status onnx_read(dinn_model **model, const char *path) {
     SCRATCH(memory);
     json_auto_t *places = json_object();
     reader r = {path, .places = places};
-    dinn_model *read = NULL;
+    dinn_model *read = nullptr;
     char *bytes;
     size_t size;
     TRY(file_read_bytes(&bytes, &size, &memory, path));

@@ -37,7 +37,7 @@ static dinn_status read_external(ProtobufCBinaryData *raw, arena *memory, const 
     FILE *file = fopen(path, "rbe");
     if (!file)
         return BAD_INPUT("its data is in %s: %s", path, strerror(errno));
-    raw->len = fseeko(file, strtoll(external(t, "offset"), NULL, 10), SEEK_SET) == 0
+    raw->len = fseeko(file, strtoll(external(t, "offset"), nullptr, 10), SEEK_SET) == 0
                    ? fread(raw->data, 1, bytes, file)
                    : 0;
     fclose(file);
@@ -129,7 +129,7 @@ const Onnx__Attribute *node_attribute(const Onnx__Node *node, const char *name) 
         if (strcmp(node->attribute[i]->name, name) == 0)
             return node->attribute[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 double node_number(const Onnx__Node *node, const char *name, double otherwise) {

@@ -59,7 +59,7 @@ static dinn_status check_plain(const stem_layer *l, const Onnx__Node *node, size
         : node_number(node, "ceil_mode", 0) != 0 && ragged ? "ceil_mode"
         : l->kind == STEM_AVERAGE_POOL && padded && node_number(node, "count_include_pad", 0) == 0
             ? "an average that leaves its padding out"
-            : NULL;
+            : nullptr;
     return unsupported ? BAD_INPUT("dinn does not support %s", unsupported) : DINN_OK;
 }
 

@@ -74,7 +74,7 @@ static dinn_status add_scaling(writer *w, const char *kind, const double *values
         needed = needed || values[i] != neutral;
     if (!needed)
         return DINN_OK;
-    TRY(add_node(w, kind, NULL));
+    TRY(add_node(w, kind, nullptr));
     return add_constant(w, neutral ? "scale" : "shift", values, 0, count);
 }
 
@@ -106,7 +106,7 @@ static dinn_status add_layer(writer *w, const layer *l) {
     TRY(add_constant(w, "bias", w->model->parameters + l->biases, 0, l->outputs));
     return l->activation == ACTIVATION_IDENTITY
                ? DINN_OK
-               : add_node(w, onnx_activations[l->activation], leaks ? &slope : NULL);
+               : add_node(w, onnx_activations[l->activation], leaks ? &slope : nullptr);
 }
 
 // With the parts that it points to.

@@ -44,7 +44,7 @@ static bool read_long_form(span *value, const char *text) {
         15625 * (first)
 static const uint64_t powers_of_five[MOST_POWER + 1] = {
     SEVEN_POWERS(1ULL), SEVEN_POWERS(FIVE_TO_THE_7), SEVEN_POWERS(FIVE_TO_THE_7 *FIVE_TO_THE_7),
-    SEVEN_POWERS(FIVE_TO_THE_7 *FIVE_TO_THE_7 *FIVE_TO_THE_7)};
+    SEVEN_POWERS(FIVE_TO_THE_7 * FIVE_TO_THE_7 * FIVE_TO_THE_7)};
 
 // A number's neighbours, from the bits of the one nearer 0. Nothing branches on the sign, which
 // a processor cannot foresee.

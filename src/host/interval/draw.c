@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 
-static _Thread_local uint64_t position;
+static thread_local uint64_t position;
 
 void draw_restart(void) { position = 0; }
 

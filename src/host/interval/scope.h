@@ -15,6 +15,6 @@ library_scope scope_enter(void);
 void scope_leave(const library_scope *scope);
 
 #define LIBRARY_SCOPE                                                                              \
-    __attribute__((cleanup(scope_leave), unused)) library_scope scope = scope_enter()
+    [[gnu::cleanup(scope_leave), maybe_unused]] library_scope scope = scope_enter()
 
 #endif

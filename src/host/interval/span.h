@@ -3,7 +3,6 @@
 #define DINN_INTERVAL_SPAN_H
 
 #include <math.h>
-#include <stdbool.h>
 
 #include "dinn.h"
 

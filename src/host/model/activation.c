@@ -14,4 +14,4 @@
 const activation_info activations[ACTIVATION_COUNT] = {DINN_ACTIVATIONS(INFO, )};
 
 #define NAME(X, ID, name, relative, absolute) #name,
-const char *const activation_names[] = {DINN_ACTIVATIONS(NAME, ) NULL};
+const char *const activation_names[] = {DINN_ACTIVATIONS(NAME, ) nullptr};

@@ -4,8 +4,6 @@
 
 #include "formulas/catalogue.h"
 
-#include <stdbool.h>
-
 #define ACTIVATION_ID(X, ID, name, relative, absolute) ACTIVATION_##ID,
 typedef enum { DINN_ACTIVATIONS(ACTIVATION_ID, ) ACTIVATION_COUNT } activation_id;
 

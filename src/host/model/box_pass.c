@@ -11,7 +11,7 @@ dinn_status box_tape_open(box_tape *t, tensor_pool *pool, const network *net, si
     t->sizes = pool_matrix(pool, net->parameters.precision, FORM_REAL, 1, model->weight_count);
     t->by_size = pool_matrix(pool, net->parameters.precision, FORM_REAL, 1, largest);
     network dense = *net;
-    dense.stem = NULL;
+    dense.stem = nullptr;
     TRY(tape_open(&t->stacked, pool, &dense, 2 * rows));
     TRY(tape_open(&t->radii, pool, &dense, rows));
     if (model->classifies)

@@ -15,7 +15,7 @@ typedef struct {
 } wiring;
 
 static wire fresh(wiring *w, size_t size) {
-    wire_value *v = w->values ? &w->values[w->value_count] : NULL;
+    wire_value *v = w->values ? &w->values[w->value_count] : nullptr;
     if (v)
         *v = (wire_value){size, w->c->units, SIZE_MAX};
     w->value_count++;
@@ -150,7 +150,7 @@ static dinn_status wire_pooling(wire *x, wiring *w) {
     SCRATCH(memory);
     struct {
         size_t count, first, seen;
-    } * alike;
+    } *alike;
     TAKE(&memory, alike, most + 1);
     wire sorted = fresh(w, grid_size(l->out));
     for (size_t p = 0; p < positions; p++)

@@ -49,12 +49,12 @@ static size_t list_units(size_t *list, const bool *kept, size_t units) {
 static void thin_out(thinner *t, size_t sample) {
     const double *whole = t->model->parameters;
     double *next = t->thin.parameters, factor = 1;
-    size_t inputs = list_units(t->units[0], NULL, t->model->input.count);
+    size_t inputs = list_units(t->units[0], nullptr, t->model->input.count);
     for (size_t i = 0; i < t->model->layer_count; i++) {
         const layer *from = &t->model->layers[i];
         size_t *in = t->units[i % 2], *out = t->units[1 - i % 2];
-        size_t kept =
-            list_units(out, t->kept[i] ? t->kept[i] + sample * from->outputs : NULL, from->outputs);
+        size_t kept = list_units(out, t->kept[i] ? t->kept[i] + sample * from->outputs : nullptr,
+                                 from->outputs);
         size_t outputs = size_max(kept, 1), first = (size_t)(next - t->thin.parameters);
         out[0] = kept ? out[0] : 0;
         t->thin.layers[i] =

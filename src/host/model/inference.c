@@ -11,7 +11,7 @@ dinn_status inference_open(inference *pass, tensor_pool *pool, const network *ne
                            bool allowance) {
     const dinn_model *model = net->model;
     number_format f = number_formats[model->precision];
-    const number_format *rounding = allowance ? &f : NULL;
+    const number_format *rounding = allowance ? &f : nullptr;
     *pass =
         (inference){.pool = pool, .net = net, .rows = stem_rows(net, size_min(rows, PASS_ROWS), 1)};
     TRY(stem_tape_open(&pass->stem, pool, net, pass->rows, FOR_INFERENCE));
@@ -33,7 +33,7 @@ static tensor layer_forward(const inference *pass, size_t i, tensor x) {
     const layer *l = &net->model->layers[i];
     size_t taken = x.buffer == pass->units[1].buffer;
     tensor z = tensor_matrix(pass->units[1 - taken], 0, x.shape[ROW], l->outputs), a = z;
-    bool allowance = pass->errors.buffer != NULL;
+    bool allowance = pass->errors.buffer != nullptr;
     if (allowance && l->activation != ACTIVATION_IDENTITY)
         a = tensor_matrix(pass->units[taken], 0, x.shape[ROW], l->outputs);
     dense_forward(net, i, z, x);

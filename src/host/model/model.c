@@ -8,7 +8,7 @@
 #include "base/util.h"
 #include "interval/format.h"
 
-const char *const model_kind_names[] = {"network", "dropout", "gaussian_process", NULL};
+const char *const model_kind_names[] = {"network", "dropout", "gaussian_process", nullptr};
 
 void dinn_model_free(dinn_model *model) {
     if (model) {

@@ -102,7 +102,7 @@ tensor network_forward(const network *net, const tape *t, tensor x) {
         tensor z = tensor_first_rows(t->z[i], rows), a = tensor_first_rows(t->a[i], rows);
         product_call dense = dense_product(net, i, z, x);
         map_call activation = activation_map(net, i, a, z);
-        run_product_then(net->backend, &dense, is_identity(net, i) ? NULL : &activation);
+        run_product_then(net->backend, &dense, is_identity(net, i) ? nullptr : &activation);
         x = tape_output(net, t, i, rows);
         apply_mask(net, t, i, x, a);
     }
@@ -147,10 +147,10 @@ static void backward(const network *net, const tape *t, tensor gradients, tensor
         product_call back = {tape_delta(net, t, i - 1, rows), delta,
                              layer_weights(net, net->parameters, i), .kind = net->product};
         slope = slope_map(net, t, i - 1, rows);
-        run_product_then(net->backend, &back, is_identity(net, i - 1) ? NULL : &slope);
+        run_product_then(net->backend, &back, is_identity(net, i - 1) ? nullptr : &slope);
         apply_mask(net, t, i - 1, back.out, back.out);
     }
-    const circuit *c = t->stem ? &net->stem->c : NULL;
+    const circuit *c = t->stem ? &net->stem->c : nullptr;
     tensor delta = tape_delta(net, t, 0, rows);
     dense_gradients(net, 0, gradients, delta, tape_input(net, t, 0, x));
     if (c || to_input)

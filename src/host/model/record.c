@@ -24,7 +24,7 @@ void model_drop_band(dinn_model *model) {
 }
 
 bool model_trained_on(const dinn_model *model, uint64_t data_digest) {
-    return strtoull(model->record.data_digest, NULL, 16) == data_digest;
+    return strtoull(model->record.data_digest, nullptr, 16) == data_digest;
 }
 
 dinn_status model_mark_calibration_row(dinn_model *model, size_t row, size_t rows) {

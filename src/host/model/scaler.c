@@ -60,7 +60,7 @@ static dinn_status fill_piece(tensor to, dinn_backend *backend, const scaling *c
                               const span *values) {
     SCRATCH_POOL(pool, backend);
     tensor x;
-    TRY(upload_scaled(&x, &pool, values, to.shape[ROW], columns, NULL, scaler_to_network));
+    TRY(upload_scaled(&x, &pool, values, to.shape[ROW], columns, nullptr, scaler_to_network));
     tensor_take_ends(backend, to, x);
     return backend->ops->finish(backend);
 }

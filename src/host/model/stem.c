@@ -1,10 +1,10 @@
 #include "model/stem.h"
 
 const char *const stem_kind_names[] = {"conv", "average_pool", "max_pool", "elman",
-                                       "gru",  "lstm",         NULL};
+                                       "gru",  "lstm",         nullptr};
 
 // Of the numbers that one layer gathers, holds or gives for a row.
-#define MOST_NUMBERS 2e8
+constexpr double MOST_NUMBERS = 2e8;
 
 static dinn_status fit_window(stem_layer *l) {
     size_t sides[] = {l->in.height, l->in.width};

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-#define MODEST_NUMBERS 2e6
+constexpr double MODEST_NUMBERS = 2e6;
 
 // The first three spares hold what stands in for an operation's operands, or their gradients. A
 // picked gate follows, and then what crosses over from each end; those five are in use together.
@@ -22,7 +22,7 @@ dinn_status stem_tape_open(stem_tape **opened, tensor_pool *pool, const network 
     dinn_precision precision = net->parameters.precision;
     tensor_form form = net->parameters.form;
     stem_tape *t;
-    *opened = NULL;
+    *opened = nullptr;
     if (!net->stem)
         return DINN_OK;
     TAKE(&pool->host, t, 1);

@@ -5,7 +5,7 @@
 #include "base/util.h"
 
 enum { MOST_STEPS = 300, MOST_RETREATS = 6, REMEMBERED = 2 };
-#define LONGEST_STEP 1.5
+constexpr double LONGEST_STEP = 1.5;
 
 dinn_status ascent_open(ascent *a, arena *memory, size_t count) {
     *a = (ascent){count};

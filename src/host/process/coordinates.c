@@ -8,11 +8,11 @@
 enum { MOST_OWN_BANDWIDTHS = 50 };
 // 1 / bandwidth = FLAT / sqrt(features) * sinh(x), and ratio = LEAST_RATIO * cosh(x)^2. A smaller
 // ratio could not be factorised.
-#define FLAT 0.02
-#define LEAST_RATIO 1e-10
-#define STIRRED 0.2
+constexpr double FLAT = 0.02;
+constexpr double LEAST_RATIO = 1e-10;
+constexpr double STIRRED = 0.2;
 // Added to the curvature, so that no step is without end.
-#define DAMPING 0.01
+constexpr double DAMPING = 0.01;
 
 dinn_status coordinates_open(coordinates *c, arena *memory, const process_settings *s,
                              size_t features, int threads) {

@@ -4,7 +4,7 @@
 
 enum { RUN = 256, PAIRS_FOR_THREADS = 1 << 16 };
 // Beyond this the kernel is below 2^-70, and would only lead to subnormal numbers.
-#define FAR 49.0
+constexpr double FAR = 49.0;
 
 dinn_status points_take(point_set *set, arena *memory, size_t count, size_t columns) {
     *set = (point_set){count, columns, count};

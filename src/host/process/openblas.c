@@ -10,15 +10,17 @@
 #include "base/library.h"
 
 // On a busy machine its threads wait long for each other, so each must have much to do.
-#define OPERATIONS_PER_THREAD 1.5e8
+constexpr double OPERATIONS_PER_THREAD = 1.5e8;
 
 #define FUNCTIONS(X)                                                                               \
     X(openblas_set_num_threads)                                                                    \
     X(openblas_get_num_threads)                                                                    \
     X(cblas_dgemm) X(cblas_dsyrk) X(cblas_dtrsm) X(dpotrf_) X(dpotri_) X(dpstrf_)
 
-static struct openblas { FUNCTIONS(POINTER_TO) } blas;
-static _Thread_local int allowed_threads = 1;
+static struct openblas {
+    FUNCTIONS(POINTER_TO)
+} blas;
+static thread_local int allowed_threads = 1;
 
 // OpenBLAS gives a processor that is newer than itself the kernels of 2007, which are several times
 // slower.
@@ -29,7 +31,7 @@ static const char *kernels_for_this_processor(void) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return "Haswell";
 #endif
-    return NULL;
+    return nullptr;
 }
 
 // Its idle threads would otherwise spin for 2^26 cycles, beside OpenMP's at work. The user's own
@@ -54,7 +56,7 @@ dinn_status openblas_load(int threads) {
     static bool loaded;
     struct openblas *to = &blas;
     pthread_mutex_lock(&lock);
-    void *library = loaded ? NULL : open_library();
+    void *library = loaded ? nullptr : open_library();
     bool ready = loaded = loaded || LOOK_UP_ALL(library, FUNCTIONS) == DINN_OK;
     allowed_threads = threads;
     pthread_mutex_unlock(&lock);
@@ -73,7 +75,7 @@ static int take_threads(size_t m, size_t k, size_t n) {
 static void give_threads_back(const int *before) { blas.openblas_set_num_threads(*before); }
 
 #define EXPECT_WORK(m, k, n)                                                                       \
-    __attribute__((cleanup(give_threads_back), unused)) int before = take_threads(m, k, n)
+    [[gnu::cleanup(give_threads_back), maybe_unused]] int before = take_threads(m, k, n)
 
 // Each LAPACK_ macro expands to a call by the function's own name.
 bool cholesky(double *a, size_t n) {

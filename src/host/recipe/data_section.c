@@ -10,7 +10,7 @@ bool name_list_has(name_list list, const char *name) {
     return false;
 }
 
-recipe_name read_name(entry e) { return (recipe_name){entry_text(e, NULL), entry_place(e)}; }
+recipe_name read_name(entry e) { return (recipe_name){entry_text(e, nullptr), entry_place(e)}; }
 
 static dinn_status read_names(name_list *names, entry list) {
     names->count = entry_count(list);

@@ -72,7 +72,7 @@ static dinn_status parse(yaml_document_t *yaml, const char *name, const char *te
 
 static int add_text(yaml_document_t *to, const char *text, size_t length,
                     yaml_scalar_style_t style) {
-    return yaml_document_add_scalar(to, NULL, (const yaml_char_t *)text, (int)length, style);
+    return yaml_document_add_scalar(to, nullptr, (const yaml_char_t *)text, (int)length, style);
 }
 
 bool node_is_null(const yaml_node_t *node) {
@@ -95,7 +95,7 @@ static int copy_contents(yaml_document_t *to, yaml_document_t *from, int index, 
     if (depth > DEEPEST_VALUE)
         return 0;
     if (node->type == YAML_SEQUENCE_NODE) {
-        int list = yaml_document_add_sequence(to, NULL, YAML_FLOW_SEQUENCE_STYLE);
+        int list = yaml_document_add_sequence(to, nullptr, YAML_FLOW_SEQUENCE_STYLE);
         for (const yaml_node_item_t *item = node->data.sequence.items.start;
              list && item < node->data.sequence.items.top; item++) {
             int copy = copy_node(to, from, *item, depth + 1);
@@ -104,7 +104,7 @@ static int copy_contents(yaml_document_t *to, yaml_document_t *from, int index, 
         }
         return list;
     }
-    int map = yaml_document_add_mapping(to, NULL, YAML_FLOW_MAPPING_STYLE);
+    int map = yaml_document_add_mapping(to, nullptr, YAML_FLOW_MAPPING_STYLE);
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
          map && pair < node->data.mapping.pairs.top; pair++) {
         int key = copy_node(to, from, pair->key, depth + 1);
@@ -136,7 +136,7 @@ static dinn_status add_value(int *value, document *doc, const char *name, const 
 
 dinn_status document_parse(document *doc, arena *memory, const char *name, const char *text) {
     *doc = (document){.name = name, .memory = memory};
-    if (!yaml_document_initialize(&doc->yaml, NULL, NULL, NULL, 1, 1))
+    if (!yaml_document_initialize(&doc->yaml, nullptr, nullptr, nullptr, 1, 1))
         return OUT_OF_MEMORY();
     int root;
     TRY(add_value(&root, doc, name, text));
@@ -151,18 +151,18 @@ void document_free(document *doc) { yaml_document_delete(&doc->yaml); }
 // Where `parent` keeps its child named by `length` characters of `key`; it is made, as an empty
 // mapping, if it is new. NULL if the parent cannot have such a child.
 static int *child_slot(yaml_document_t *yaml, int parent, const char *key, size_t length) {
-    int fresh = yaml_document_add_mapping(yaml, NULL, YAML_FLOW_MAPPING_STYLE);
+    int fresh = yaml_document_add_mapping(yaml, nullptr, YAML_FLOW_MAPPING_STYLE);
     int name = add_text(yaml, key, length, YAML_ANY_SCALAR_STYLE);
     yaml_node_t *node = yaml_document_get_node(yaml, parent);
     if (!fresh || !name || length == 0 || node->type == YAML_SCALAR_NODE)
-        return NULL;
+        return nullptr;
     if (node->type == YAML_SEQUENCE_NODE) {
         size_t count = (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
         bool appends = length == 1 && *key == '+', last = length == 2 && strncmp(key, "-1", 2) == 0;
-        size_t index = appends ? count : last ? count - 1 : strtoul(key, NULL, 10);
+        size_t index = appends ? count : last ? count - 1 : strtoul(key, nullptr, 10);
         if ((!appends && !last && strspn(key, "0123456789") != length) || index > count ||
             (index == count && !yaml_document_append_sequence_item(yaml, parent, fresh)))
-            return NULL;
+            return nullptr;
         return node->data.sequence.items.start + index;
     }
     for (yaml_node_pair_t *pair = node->data.mapping.pairs.start;
@@ -173,7 +173,7 @@ static int *child_slot(yaml_document_t *yaml, int parent, const char *key, size_
             return &pair->value;
     }
     if (!yaml_document_append_mapping_pair(yaml, parent, name, fresh))
-        return NULL;
+        return nullptr;
     return &node->data.mapping.pairs.top[-1].value;
 }
 
@@ -185,7 +185,7 @@ static int as_list(yaml_document_t *yaml, int index) {
     bool empty = node->type == YAML_SCALAR_NODE
                      ? node_is_null(node)
                      : node->data.mapping.pairs.top == node->data.mapping.pairs.start;
-    int list = yaml_document_add_sequence(yaml, NULL, YAML_ANY_SEQUENCE_STYLE);
+    int list = yaml_document_add_sequence(yaml, nullptr, YAML_ANY_SEQUENCE_STYLE);
     return list && (empty || yaml_document_append_sequence_item(yaml, list, index)) ? list : 0;
 }
 
@@ -240,14 +240,14 @@ static void write_in_blocks(yaml_document_t *yaml, int index, int levels) {
 
 // The emitter frees only the nodes that it reaches from the root, so it is given a fresh copy.
 static dinn_status node_text(char **text, document *doc, int node, int block_levels) {
-    char *buffer = NULL;
+    char *buffer = nullptr;
     size_t size = 0;
     FILE *stream;
     KEEP(stream, open_memstream(&buffer, &size));
     yaml_emitter_t emitter;
     yaml_document_t copy;
     bool written = yaml_emitter_initialize(&emitter) &&
-                   yaml_document_initialize(&copy, NULL, NULL, NULL, 1, 1) &&
+                   yaml_document_initialize(&copy, nullptr, nullptr, nullptr, 1, 1) &&
                    copy_node(&copy, &doc->yaml, node, 0);
     if (written) {
         write_in_blocks(&copy, 1, block_levels);
@@ -258,7 +258,7 @@ static dinn_status node_text(char **text, document *doc, int node, int block_lev
     }
     yaml_emitter_delete(&emitter);
     written = fclose(stream) == 0 && written;
-    *text = written ? arena_print(doc->memory, "%s", buffer) : NULL;
+    *text = written ? arena_print(doc->memory, "%s", buffer) : nullptr;
     free(buffer);
     return *text ? DINN_OK : OUT_OF_MEMORY();
 }

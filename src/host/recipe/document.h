@@ -58,7 +58,7 @@ int entry_choice(entry e, const char *const *names, int fallback);
 double entry_number(entry e, double least, double most, double fallback);
 size_t entry_whole(entry e, size_t least, size_t most, size_t fallback);
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 // A file name. One from the recipe's file is taken relative to that file.
 const char *entry_file(entry e);

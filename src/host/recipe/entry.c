@@ -14,7 +14,7 @@ static const yaml_node_t *node_at(document *doc, int index) {
 }
 
 static const char *scalar_text(const yaml_node_t *node) {
-    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : nullptr;
 }
 
 static entry child(entry parent, const char *name, int node) {
@@ -56,7 +56,7 @@ static const yaml_node_t *as_mapping(entry map) {
     const yaml_node_t *node = node_at(map.doc, map.node);
     if (node && node->type != YAML_MAPPING_NODE) {
         entry_fail(map, "expected keys with values");
-        return NULL;
+        return nullptr;
     }
     return node;
 }
@@ -92,7 +92,7 @@ const char *entry_key_name(entry map, size_t index) {
 size_t entry_count(entry list) {
     const yaml_node_t *node = node_at(list.doc, list.node);
     if (!node || node->type != YAML_SEQUENCE_NODE)
-        return node != NULL;
+        return node != nullptr;
     size_t count = (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
     if (count <= MOST_COLUMNS)
         return count;
@@ -160,7 +160,7 @@ const char *entry_text(entry e, const char *fallback) {
 }
 
 int entry_choice(entry e, const char *const *names, int fallback) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     int index = text ? index_of(names, text) : fallback;
     if (index < 0 && text)
         entry_fail(e, "'%s' is not one of %s%s", text, joined(e.doc, names),
@@ -171,11 +171,11 @@ int entry_choice(entry e, const char *const *names, int fallback) {
 // NaN unless the text is a number.
 static double number_in(const char *text) {
     span ignored;
-    return !strchr(text, ',') && decimal_read(&ignored, text) ? strtod(text, NULL) : NAN;
+    return !strchr(text, ',') && decimal_read(&ignored, text) ? strtod(text, nullptr) : NAN;
 }
 
 double entry_number(entry e, double least, double most, double fallback) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     double value = text ? number_in(text) : fallback;
     if (!text || (least <= value && value <= most))
         return value;
@@ -184,7 +184,7 @@ double entry_number(entry e, double least, double most, double fallback) {
 }
 
 size_t entry_whole(entry e, size_t least, size_t most, size_t fallback) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     if (!text)
         return fallback;
     double value = number_in(text);
@@ -195,7 +195,7 @@ size_t entry_whole(entry e, size_t least, size_t most, size_t fallback) {
 }
 
 const char *entry_file(entry e) {
-    const char *file = entry_text(e, NULL), *slash = strrchr(e.doc->name, '/');
+    const char *file = entry_text(e, nullptr), *slash = strrchr(e.doc->name, '/');
     if (!file || *file == '/' || !slash || e.node > e.doc->nodes_from_file)
         return file;
     const char *beside =

@@ -4,7 +4,7 @@
 #include "recipe/sections.h"
 
 #define NETWORK_KEYS "kind", "hidden", "activation", "leak", "init_scale", "from"
-#define LEAST_VARIANCE 1e-12
+constexpr double LEAST_VARIANCE = 1e-12;
 enum { MOST_INDUCING_POINTS = 10000 };
 
 static const size_t default_hidden[] = {64, 64};

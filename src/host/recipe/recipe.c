@@ -94,7 +94,7 @@ static dinn_status apply_settings(document *doc, recipe_source source) {
 }
 
 static dinn_status fill(dinn_recipe *recipe, document *doc, recipe_source source) {
-    char *file_text = NULL;
+    char *file_text = nullptr;
     size_t size;
     if (!source.text)
         TRY(file_read_text(&file_text, &size, &recipe->memory, source.name));
@@ -122,7 +122,7 @@ static dinn_status create(dinn_recipe **recipe, recipe_source source) {
 dinn_status recipe_read(dinn_recipe **recipe, const char *path, const char *const *settings,
                         size_t count) {
     return create(recipe,
-                  (recipe_source){path ? path : "recipe", path ? NULL : "{}", settings, count});
+                  (recipe_source){path ? path : "recipe", path ? nullptr : "{}", settings, count});
 }
 
 dinn_status recipe_parse(dinn_recipe **recipe, const char *name, const char *text,

@@ -3,8 +3,8 @@
 #include "recipe/sections.h"
 
 const char *const stage_names[] = {"point",     "enclose", "bounds", "settle",
-                                   "calibrate", "fit",     NULL};
-const char *const optimizer_names[] = {"sgd", "momentum", "adam", "i-adam", NULL};
+                                   "calibrate", "fit",     nullptr};
+const char *const optimizer_names[] = {"sgd", "momentum", "adam", "i-adam", nullptr};
 
 // Interval weights only ever widen, by the rate times the gradient's width, so `enclose` takes far
 // smaller steps than `point`.

@@ -4,9 +4,9 @@
 
 enum { MOST_FOLDS = 1000, MOST_TRIALS = 100000 };
 
-const char *const fold_names[] = {"auto", "random", "week", "group", "time", "order", NULL};
-const char *const score_names[] = {"auto", "mse", "upper_mse", "interval_score", NULL};
-static const char *const range_names[] = {"uniform", "log", "whole", "choice", NULL};
+const char *const fold_names[] = {"auto", "random", "week", "group", "time", "order", nullptr};
+const char *const score_names[] = {"auto", "mse", "upper_mse", "interval_score", nullptr};
+static const char *const range_names[] = {"uniform", "log", "whole", "choice", nullptr};
 
 fold_settings read_cv_section(entry e) {
     entry_allow_keys(e, NAMES("by", "folds"));

@@ -16,7 +16,7 @@ static bool read_decimal(span *value, arena *memory, const char *text, size_t le
 }
 
 static span read_number(entry e, span fallback) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     span value = fallback;
     if (text && !read_decimal(&value, e.doc->memory, text, strlen(text)))
         entry_fail(e, "expected a number, not '%s'", text);
@@ -28,11 +28,11 @@ static const struct {
     const char *spelling, *key;
     bool of_reading;
     double per;
-} units[] = {{"", NULL, false, 1},
-             {"%", NULL, true, 100},
-             {"% of reading", NULL, true, 100},
-             {"% rdg", NULL, true, 100},
-             {"ppm", NULL, true, 1e6},
+} units[] = {{"", nullptr, false, 1},
+             {"%", nullptr, true, 100},
+             {"% of reading", nullptr, true, 100},
+             {"% rdg", nullptr, true, 100},
+             {"ppm", nullptr, true, 1e6},
              {"% FS", "full_scale", false, 100},
              {"% of full scale", "full_scale", false, 100},
              {"digit", "resolution", false, 1},
@@ -95,7 +95,7 @@ static deviation divided(deviation d, double by) {
 }
 
 static long read_day(entry e, long fallback) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     date d = {fallback, 0};
     if (text && !date_read(&d, text, DATES_UNKNOWN))
         entry_fail(e, "expected a date such as 2004-03-31, not '%s'", text);
@@ -129,7 +129,7 @@ static void read_drift(uncertainty_rule *rule, entry e) {
 }
 
 static dinn_status read_condition(condition *where, entry e) {
-    const char *text = entry_text(e, NULL);
+    const char *text = entry_text(e, nullptr);
     if (!text)
         return DINN_OK;
     size_t name = strcspn(text, "<>=!"), sign = strspn(text + name, "<>=!");
@@ -152,7 +152,8 @@ static dinn_status read_condition(condition *where, entry e) {
     KEEP(where->column.text, tidied(e.doc->memory, column));
     KEEP(value, tidied(e.doc->memory, text + name + sign));
     where->column.place = entry_place(e);
-    where->label = read_decimal(&where->number, e.doc->memory, value, strlen(value)) ? NULL : value;
+    where->label =
+        read_decimal(&where->number, e.doc->memory, value, strlen(value)) ? nullptr : value;
     bool orders = !(where->outcomes & IF_LESS) != !(where->outcomes & IF_GREATER);
     if (!where->outcomes || !*where->column.text || !*value ||
         (where->label &&
@@ -230,7 +231,7 @@ dinn_status read_uncertainty(data_settings *data, entry section) {
     TAKE(section.doc->memory, data->rules, data->rule_count);
     TAKE(section.doc->memory, data->limits, data->limit_count);
     for (size_t i = 0; i < data->rule_count; i++)
-        TRY(read_rule(&data->rules[i], entry_item(rules, i), data->date.text != NULL));
+        TRY(read_rule(&data->rules[i], entry_item(rules, i), data->date.text != nullptr));
     for (size_t i = 0; i < data->limit_count; i++)
         TRY(read_limit(&data->limits[i], entry_item(limits, i)));
     return section.doc->status;

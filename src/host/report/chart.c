@@ -15,8 +15,8 @@ enum {
     LONGEST_TITLE = 96,
     MOST_TICKS = 12
 };
-#define CHARACTER_WIDTH 7.6
-#define LARGEST_DRAWN 1e100
+constexpr double CHARACTER_WIDTH = 7.6;
+constexpr double LARGEST_DRAWN = 1e100;
 
 // Okabe and Ito's, which colour-blind readers can tell apart, and then three more.
 const char *chart_colour(size_t index) {
@@ -239,7 +239,7 @@ static dinn_status place_figure(const chart *c, char **svg, const char *name, co
 }
 
 void chart_end(chart *c, const char *name, const char *title, const char *subject) {
-    char *svg = NULL;
+    char *svg = nullptr;
     c->p->status =
         fclose(c->body) != 0 ? OUT_OF_MEMORY() : place_figure(c, &svg, name, title, subject);
     free(svg);

@@ -104,7 +104,7 @@ static void write_answer(FILE *to, const json_t *entry, const char *target) {
 }
 
 void write_comparison(FILE *to, const json_t *entries, const char *target) {
-    const json_t *first = NULL, *best = NULL;
+    const json_t *first = nullptr, *best = nullptr;
     bool same_rows = true;
     fputs("<div class='wide'><table><thead><tr><th>Model</th>", to);
     for (size_t column = 0; column < COUNT_OF(columns); column++) {

@@ -18,11 +18,11 @@ static dinn_status tell_kind(file_kind *kind, const char *path) {
     if (stat(path, &about) != 0)
         return BAD_INPUT("%s: %s", path, strerror(errno));
     if (h5_is_hdf5(path)) {
-        h5_file file = h5_open_foreign(path, NULL);
+        h5_file file = h5_open_foreign(path, nullptr);
         *kind = h5_has(&file, "/features") || h5_has(&file, "/images") ? FILE_DATA : FILE_MODEL;
         return h5_close(&file);
     }
-    FILE *file = S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+    FILE *file = S_ISREG(about.st_mode) ? fopen(path, "re") : nullptr;
     char first = 0;
     if (file && fscanf(file, " %c", &first) == 1 && first == '{')
         *kind = FILE_RESULT;
@@ -67,7 +67,7 @@ static dinn_status add_model(json_t *entry, const gathering *g, const char *path
                    : DINN_OK;
 }
 static dinn_status add_result(json_t *entry, const char *path) {
-    json_auto_t *result = NULL;
+    json_auto_t *result = nullptr;
     TRY(result_load(&result, path, "cv"));
     if (json_object_get(json_object_get(result, "scores"), "accuracy"))
         return refuse_classifier(path);
@@ -119,7 +119,7 @@ static dinn_status sort_files(file_kind *kinds, gathering *g) {
         g->data = kinds[i] == FILE_DATA ? what->files[i] : g->data;
         g->models += kinds[i] == FILE_MODEL;
     }
-    if (what->file_count == (g->data != NULL))
+    if (what->file_count == (g->data != nullptr))
         return BAD_INPUT("%s%sa report needs a model, or a result of `dinn cv`",
                          g->data ? g->data : "", g->data ? " is taken for data; " : "");
     if (g->data && g->models > 1 && (stat(g->data, &about) != 0 || !S_ISREG(about.st_mode)))

@@ -12,7 +12,7 @@ const json_t *entry_target(const json_t *entry, const char *target) {
         if (strcmp(member_text(json_array_get(targets, i), "name"), target) == 0)
             return json_array_get(targets, i);
     }
-    return NULL;
+    return nullptr;
 }
 
 const json_t *entry_scores(const json_t *entry, const char *target) {
@@ -163,8 +163,8 @@ void draw_layer_widths(page *p, const json_t *entries) {
                      (chart_axis){"Mean width of a unit, normalised", widths, true}, 76, 300))
         return;
     for (size_t i = 0; i < json_array_size(entries); i++) {
-        draw_line(&c, MARK_DASHES, chart_colour(i), NULL, layers_of(entries, i, "box"));
-        if (draw_line(&c, MARK_LINE, chart_colour(i), NULL, layers_of(entries, i, "affine")))
+        draw_line(&c, MARK_DASHES, chart_colour(i), nullptr, layers_of(entries, i, "box"));
+        if (draw_line(&c, MARK_LINE, chart_colour(i), nullptr, layers_of(entries, i, "affine")))
             chart_key(&c, MARK_AREA, chart_colour(i),
                       member_text(json_array_get(entries, i), "name"));
     }

@@ -8,7 +8,7 @@
 enum { ROW_TICKS = 8, DATES = 8 };
 // Where the intervals and the errors take less than this share of the axis, they get a figure of
 // their own.
-#define CRAMPED 0.25
+constexpr double CRAMPED = 0.25;
 static const char band_colour[] = "#c6def1", truth_colour[] = "#111", bounds_colour[] = "#d55e00";
 
 static double value_at(const json_t *drawn, const char *key, size_t i) {

@@ -32,7 +32,7 @@ static json_t *describe_stem_layer(const stem_layer *l) {
 }
 
 static json_t *describe_classes(const dinn_model *model) {
-    json_t *labels = model->classifies ? json_array() : NULL;
+    json_t *labels = model->classifies ? json_array() : nullptr;
     for (size_t i = 0; labels && i < model->output.count; i++)
         json_array_append_new(
             labels, json_string(class_label(model->output.names, model->output.count, i)));
@@ -40,9 +40,9 @@ static json_t *describe_classes(const dinn_model *model) {
 }
 
 static json_t *describe_process(const gaussian_process *g) {
-    return !g ? NULL
+    return !g ? nullptr
               : json_pack("{sI sb so sf sf so}", "points", (json_int_t)g->points.count, "inducing",
-                          g->inner != NULL, "bandwidths",
+                          g->inner != nullptr, "bandwidths",
                           numbers_json(g->bandwidths, g->points.columns, 1), "signal_variance",
                           g->signal_variance, "noise_variance", g->noise_variance,
                           "log_marginal_likelihood", number_json(g->log_likelihood));
@@ -50,7 +50,7 @@ static json_t *describe_process(const gaussian_process *g) {
 
 static json_t *describe_model(const dinn_model *model) {
     const training_record *r = &model->record;
-    json_t *layers = model->process ? NULL : json_array();
+    json_t *layers = model->process ? nullptr : json_array();
     for (size_t i = 0; i < model->stem.count; i++)
         json_array_append_new(layers, describe_stem_layer(&model->stem.layers[i]));
     for (size_t i = 0; i < model->layer_count; i++)
@@ -58,17 +58,17 @@ static json_t *describe_model(const dinn_model *model) {
     model_optimum o = model->optimum;
     const model_band *b = &model->band;
     json_t *optimum =
-        !o.directions ? NULL
+        !o.directions ? nullptr
                       : json_pack("{sI so so so}", "directions", (json_int_t)o.directions, "lambda",
                                   number_json(o.lambda), "share", number_json(o.share),
                                   "contraction", number_json(o.contraction));
     json_t *band = !b->shape
-                       ? NULL
+                       ? nullptr
                        : json_pack("{sf sI sI ss}", "rate", b->rate, "rows", (json_int_t)b->rows,
                                    "groups", (json_int_t)b->groups, "basis",
                                    b->kind == BAND_POOLED ? "empirical" : "conformal");
     model_dropout d = model->dropout;
-    json_t *dropout = !d.samples ? NULL
+    json_t *dropout = !d.samples ? nullptr
                                  : json_pack("{sf sf sI}", "rate", d.rate, "jitter", d.jitter,
                                              "samples", (json_int_t)d.samples);
     return json_pack("{ss ss si ss so so so* so* so* so* so* ss so* so* ss ss ss ss ss}", "kind",
@@ -78,7 +78,7 @@ static json_t *describe_model(const dinn_model *model) {
                      names_json(model->input.names, model->input.count), "targets",
                      names_json(model->output.names, model->output.count), "classes",
                      describe_classes(model), "layers", layers, "parameters",
-                     layers ? json_integer((json_int_t)model->parameter_count) : NULL, "dropout",
+                     layers ? json_integer((json_int_t)model->parameter_count) : nullptr, "dropout",
                      dropout, "process", describe_process(model->process), "guarantees",
                      *r->guarantees ? r->guarantees : "enclosure", "optimum", optimum, "band", band,
                      "basis", r->basis, "trained_on", r->backend, "outcome", r->outcome, "summary",
@@ -130,10 +130,10 @@ static dinn_status describe_data_file(json_t **description, const char *path, bo
 }
 
 dinn_status file_describe(char **json, const char *path) {
-    h5_file file = h5_open(path, NULL);
+    h5_file file = h5_open(path, nullptr);
     bool is_model = h5_holds_model(&file), is_checkpoint = h5_has(&file, "/checkpoint"),
          has_targets = h5_has(&file, "/targets");
-    json_auto_t *description = NULL;
+    json_auto_t *description = nullptr;
     TRY(h5_close(&file));
     TRY(is_model ? describe_model_file(&description, path, is_checkpoint)
                  : describe_data_file(&description, path, has_targets));

@@ -18,7 +18,7 @@ h5_turn h5_begin_turn(void) {
     h5_turn turn;
     pthread_mutex_lock(&in_hdf5);
     H5Eget_auto2(H5E_DEFAULT, &turn.printer, &turn.printer_data);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     return turn;
 }
 
@@ -54,7 +54,7 @@ void h5_check_written(h5_file *file, bool written) {
 bool h5_is_hdf5(const char *path) {
     struct stat info;
     char signature[8] = "";
-    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : nullptr;
     if (!file)
         return false;
     bool whole = fread(signature, sizeof signature, 1, file) == 1;
@@ -104,7 +104,7 @@ h5_file h5_create(const char *path) {
     file.status = file.output ? output_open(&file.output->out, path, true) : OUT_OF_MEMORY();
     if (file.status != DINN_OK) {
         free(file.output);
-        file.output = NULL;
+        file.output = nullptr;
         return file;
     }
     HANDLE list = access_list();
@@ -118,7 +118,7 @@ h5_file h5_create(const char *path) {
     return file;
 }
 
-static void hush(void) { H5Eset_auto2(H5E_DEFAULT, NULL, NULL); }
+static void hush(void) { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 // HDF5 loses track of a damaged object, and would complain of that at exit.
 static void hush_at_exit(void) { atexit(hush); }
@@ -138,7 +138,7 @@ dinn_status h5_close(h5_file *file) {
         free(file->output);
     }
     file->id = H5I_INVALID_HID;
-    file->output = NULL;
+    file->output = nullptr;
     return file->status;
 }
 

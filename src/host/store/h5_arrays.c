@@ -75,10 +75,10 @@ static bool move_rows(const h5_array *array, size_t first, size_t rows, double *
     HANDLE stored = H5Dget_space(array->id);
     HANDLE transfer = H5Pcreate(H5P_DATASET_XFER);
     // HDF5 would clear a megabyte to convert in, however few the numbers.
-    H5Pset_buffer(transfer, size_min(rows * part.columns, CHUNK_NUMBERS) * sizeof(double), NULL,
-                  NULL);
-    H5Sselect_hyperslab(stored, H5S_SELECT_SET, (hsize_t[]){first, 0}, NULL,
-                        (hsize_t[]){rows, part.columns}, NULL);
+    H5Pset_buffer(transfer, size_min(rows * part.columns, CHUNK_NUMBERS) * sizeof(double), nullptr,
+                  nullptr);
+    H5Sselect_hyperslab(stored, H5S_SELECT_SET, (hsize_t[]){first, 0}, nullptr,
+                        (hsize_t[]){rows, part.columns}, nullptr);
     return (to ? H5Dread(array->id, H5T_NATIVE_DOUBLE, held, stored, transfer, to)
                : H5Dwrite(array->id, H5T_NATIVE_DOUBLE, held, stored, transfer, from)) >= 0;
 }
@@ -90,7 +90,7 @@ void h5_add_rows(h5_file *file, h5_array *array, const double *values, size_t ro
     if (file->status == DINN_OK && rows)
         h5_check_written(file, H5Dset_extent(array->id, (hsize_t[]){array->shape.rows,
                                                                     array->shape.columns}) >= 0 &&
-                                   move_rows(array, first, rows, NULL, values));
+                                   move_rows(array, first, rows, nullptr, values));
 }
 
 // HDF5 is slow to pick single numbers from memory, so strided ones pass through a dense copy.
@@ -106,14 +106,14 @@ void h5_write(h5_file *file, const char *name, hid_t type, h5_shape shape, const
     TAKE_TURN;
     SCRATCH(scratch);
     double *dense =
-        file->status == DINN_OK && stride > 1 ? dense_copy(file, &scratch, shape) : NULL;
+        file->status == DINN_OK && stride > 1 ? dense_copy(file, &scratch, shape) : nullptr;
     for (size_t i = 0; dense && i < shape.rows * shape.columns; i++)
         dense[i] = values[i * stride];
     size_t columns = piece_length(shape.columns, CHUNK_NUMBERS);
     h5_array array = create(file, name, type, shape,
                             H5_MATRIX(piece_length(shape.rows, CHUNK_NUMBERS / columns), columns));
     if (file->status == DINN_OK)
-        h5_check_written(file, move_rows(&array, 0, shape.rows, NULL, dense ? dense : values));
+        h5_check_written(file, move_rows(&array, 0, shape.rows, nullptr, dense ? dense : values));
     h5_close_array(&array);
 }
 
@@ -138,7 +138,7 @@ static void measure(h5_array *array, h5_file *file, hid_t set) {
         h5_reject(file, "%s must hold numbers of at most 64 bits", name);
     else if (H5Sget_simple_extent_ndims(space) != rank)
         h5_reject(file, "%s must be a %s", name, rank == 1 ? "vector" : "matrix");
-    else if (H5Sget_simple_extent_dims(space, sizes, NULL) < 0 || count_of(sizes) == 0)
+    else if (H5Sget_simple_extent_dims(space, sizes, nullptr) < 0 || count_of(sizes) == 0)
         h5_reject(file, "%s is empty", name);
     else if (count_of(sizes) > FREE_NUMBERS + NUMBERS_PER_BYTE * (double)file_size)
         h5_reject(file, "%s is too large: it claims %.3g numbers, in a file of %.3g bytes", name,
@@ -195,7 +195,7 @@ void h5_expect_shape(h5_file *file, const h5_array *array, h5_shape shape) {
 
 void h5_read_rows(double *values, h5_file *file, const h5_array *array, size_t first, size_t rows) {
     TAKE_TURN;
-    if (file->status == DINN_OK && !move_rows(array, first, rows, values, NULL))
+    if (file->status == DINN_OK && !move_rows(array, first, rows, values, nullptr))
         h5_reject(file, "%s is damaged", array->name.text);
     for (size_t i = 0; array->whole && i < rows * array->shape.columns && file->status == DINN_OK;
          i++) {
@@ -210,7 +210,7 @@ void h5_read(double *values, h5_file *file, const char *name, h5_shape shape, si
     h5_array array = open_with(file, name, shape.rank, H5P_DEFAULT);
     h5_expect_shape(file, &array, shape);
     double *dense =
-        file->status == DINN_OK && stride > 1 ? dense_copy(file, &scratch, shape) : NULL;
+        file->status == DINN_OK && stride > 1 ? dense_copy(file, &scratch, shape) : nullptr;
     h5_read_rows(dense ? dense : values, file, &array, 0, shape.rows);
     for (size_t i = 0; dense && i < shape.rows * shape.columns; i++)
         values[i * stride] = dense[i];
@@ -243,7 +243,7 @@ h5_block h5_read_block(h5_file *file, const char *name) {
     h5_block block = {rank, .bytes = array.bytes, .whole = array.whole};
     if (file->status != DINN_OK || !(block.values = dense_copy(file, file->memory, array.shape)))
         return (h5_block){0};
-    H5Sget_simple_extent_dims(space, sizes, NULL);
+    H5Sget_simple_extent_dims(space, sizes, nullptr);
     for (int i = 0; i < rank; i++)
         block.sizes[i] = sizes[i];
     if (H5Dread(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, block.values) < 0)

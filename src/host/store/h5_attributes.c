@@ -81,14 +81,14 @@ static dinn_status copy_texts(const char ***texts, h5_file *file, hid_t attribut
 
 const char **h5_read_texts(h5_file *file, const char *object, const char *name, size_t count) {
     TAKE_TURN;
-    const char **texts = NULL;
+    const char **texts = nullptr;
     HANDLE attribute = open_attribute(file, object, name, count);
     HANDLE type = H5Aget_type(attribute);
     if (H5Tget_class(type) != H5T_STRING)
         h5_reject(file, "attribute %s of %s must be text", name, object);
     if (file->status == DINN_OK)
         file->status = copy_texts(&texts, file, attribute, type, count);
-    return file->status == DINN_OK ? texts : NULL;
+    return file->status == DINN_OK ? texts : nullptr;
 }
 
 const char *h5_read_text(h5_file *file, const char *object, const char *name) {

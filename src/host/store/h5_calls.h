@@ -7,7 +7,7 @@
 
 // Releases a handle of any kind when it goes out of scope.
 void h5_release(const hid_t *id);
-#define HANDLE __attribute__((cleanup(h5_release))) hid_t
+#define HANDLE [[gnu::cleanup(h5_release)]] hid_t
 
 // Until the end of the scope, no other thread of ours is in HDF5, which may not be built for
 // threads, and its own error printer is off.
@@ -18,7 +18,7 @@ typedef struct {
 
 h5_turn h5_begin_turn(void);
 void h5_end_turn(const h5_turn *turn);
-#define TAKE_TURN __attribute__((cleanup(h5_end_turn), unused)) h5_turn turn = h5_begin_turn()
+#define TAKE_TURN [[gnu::cleanup(h5_end_turn), maybe_unused]] h5_turn turn = h5_begin_turn()
 
 typedef struct h5_output {
     output out;
@@ -39,7 +39,7 @@ bool h5_seal_is_broken(const char *path);
 void h5_check_written(h5_file *file, bool written);
 
 static inline hid_t h5_space(h5_shape shape) {
-    return H5Screate_simple(shape.rank, (hsize_t[]){shape.rows, shape.columns}, NULL);
+    return H5Screate_simple(shape.rank, (hsize_t[]){shape.rows, shape.columns}, nullptr);
 }
 
 #endif

@@ -19,7 +19,7 @@ typedef struct {
 
 // HDF5 first tries to open a new file as if it existed.
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, haddr_t most) {
-    driven_file *f = flags & H5F_ACC_CREAT ? calloc(1, sizeof *f) : NULL;
+    driven_file *f = flags & H5F_ACC_CREAT ? calloc(1, sizeof *f) : nullptr;
     if (f)
         f->to = *(h5_output *const *)H5Pget_driver_info(access_list);
     return (H5FD_t *)f;

@@ -10,7 +10,7 @@
 #include "base/util.h"
 #include "store/h5_calls.h"
 
-static const char seal_mark[8] = "dinnseal";
+[[gnu::nonstring]] static const char seal_mark[8] = "dinnseal";
 
 typedef struct {
     char mark[sizeof seal_mark];

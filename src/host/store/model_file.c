@@ -12,8 +12,7 @@
 static const char *const history_names[HISTORY_COLUMNS] = {
     "stage", "epoch", "rate", "loss_lower", "loss_upper", "mse_lower", "mse_upper", "mean_width"};
 
-#define RECORD_TEXT(name)                                                                          \
-    { #name, offsetof(training_record, name) }
+#define RECORD_TEXT(name) {#name, offsetof(training_record, name)}
 static const struct {
     const char *name;
     size_t offset;

@@ -60,7 +60,7 @@ static hid_t stored_type(const dinn_model *model, layer_part part) {
 }
 
 static void write_layer(h5_file *file, const char *root, const dinn_model *model, size_t index) {
-    const stem_layer *early = index < model->stem.count ? &model->stem.layers[index] : NULL;
+    const stem_layer *early = index < model->stem.count ? &model->stem.layers[index] : nullptr;
     layer l = early ? (layer){.activation = early->activation, .leak = early->leak}
                     : model->layers[index - model->stem.count];
     h5_name group = layer_name(root, index);

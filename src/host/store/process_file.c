@@ -3,7 +3,7 @@
 #include "process/process.h"
 #include "store/network_file.h"
 
-#define LARGEST_VALUE 1e100
+constexpr double LARGEST_VALUE = 1e100;
 
 // The arrays have the shapes that they have in memory: a row for each feature or target, and
 // `inner` transposed.

@@ -98,7 +98,7 @@ static dinn_status train_and_score(fold *f, training_run *run, const cross_valid
 static dinn_status run_fold(const cross_validation *cv, size_t index, dinn_backend *backend,
                             dinn_backend *scoring) {
     training_run run;
-    TRY(run_open(&run, backend, &cv->recipe, cv->s->data, NULL));
+    TRY(run_open(&run, backend, &cv->recipe, cv->s->data, nullptr));
     dinn_status status = train_and_score(&cv->folds[index], &run, cv, index, scoring);
     dinn_model_free(run.model);
     return status;
@@ -106,7 +106,7 @@ static dinn_status run_fold(const cross_validation *cv, size_t index, dinn_backe
 
 static dinn_status run_fold_on_copies(const cross_validation *cv, size_t index) {
     LIBRARY_SCOPE;
-    dinn_backend *backend = NULL, *scoring = NULL;
+    dinn_backend *backend = nullptr, *scoring = nullptr;
     dinn_status status = backend_open_copy(&backend, cv->s->backend, cv->s->backend->cancel);
     if (status == DINN_OK)
         status = backend_open_copy(&scoring, cv->s->options.scoring, cv->s->backend->cancel);
@@ -194,7 +194,7 @@ static json_t *deviation_of(const cross_validation *cv, const char *key) {
 static dinn_status pool_folds(json_t *result, const cross_validation *cv, size_t blown) {
     SCRATCH(memory);
     assessment all;
-    json_t *list = json_array(), *band = NULL, *deviations = json_object(), *value;
+    json_t *list = json_array(), *band = nullptr, *deviations = json_object(), *value;
     const char *key;
     json_int_t bandless = 0;
     json_object_set_new(result, "fold_sd", deviations);
@@ -224,7 +224,7 @@ static dinn_status pool_folds(json_t *result, const cross_validation *cv, size_t
 
 // Folds start in order, so the first that fails has always run.
 static dinn_status conclude(json_t *result, const cross_validation *cv) {
-    const fold *first = NULL;
+    const fold *first = nullptr;
     size_t blown = 0;
     for (const fold *f = cv->folds; f < cv->folds + cv->plan.count && !(first && cv->gives_up);
          f++) {

@@ -12,7 +12,7 @@ void portray_claims(json_t *result, const dinn_model *model) {
     const training_record *r = &model->record;
     const model_band *b = &model->band;
     json_t *band = !b->shape
-                       ? NULL
+                       ? nullptr
                        : json_pack("{sf sb}", "rate", b->rate, "empirical", b->kind == BAND_POOLED);
     json_auto_t *claims =
         json_pack("{ss ss ss ss so*}", "model_kind", model_kind_names[kind_of_model(model)],
@@ -43,7 +43,7 @@ void portray_curve(json_t *result, const dinn_model *model, const dinn_recipe *r
     const stage_settings *settings = &recipe->stages[(size_t)stage - 1];
     json_t *curve = json_pack("{ss ss sb}", "stage", stage_names[settings->kind], "optimizer",
                               optimizer_names[settings->optimizer], "blew_up",
-                              strstr(r->outcome, UP_IN_EPOCH) != NULL);
+                              strstr(r->outcome, UP_IN_EPOCH) != nullptr);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         json_object_set_new(
             curve, columns[i].name,
@@ -102,7 +102,7 @@ dinn_status portray_scores(json_t *entry, const predictor *p, dinn_recipe *recip
     dinn_data *data;
     row_set rows;
     assessment found;
-    TRY(data_load_for(&data, recipe, p->model, path, NULL, true));
+    TRY(data_load_for(&data, recipe, p->model, path, nullptr, true));
     TRY(data_free_with(&memory, data));
     TRY(choose_scored_rows(&rows, entry, &memory, p->model, recipe, data));
     TRY(assessment_open(&found, &memory, data, options));

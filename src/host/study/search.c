@@ -32,7 +32,7 @@ static const char *draw_value(arena *memory, const search_range *r, uint64_t str
     // About a thousand values to the range, and none outside it.
     int digits = 3 + (int)fmax(0, ceil(log10(fabs(x) / (r->most - r->least))));
     const char *text = arena_print(memory, "%.*g", digits, x);
-    double rounded = text ? strtod(text, NULL) : x;
+    double rounded = text ? strtod(text, nullptr) : x;
     return r->least <= rounded && rounded <= r->most ? text : arena_print(memory, "%.17g", x);
 }
 
@@ -94,10 +94,10 @@ static dinn_status run_trial(json_t **result, arena *memory, const study *s,
                                           [DINN_BAD_INPUT] = "refused",
                                           [DINN_BLEW_UP] = "blew up"};
     size_t count = s->recipe->search.range_count;
-    dinn_recipe *recipe = NULL;
+    dinn_recipe *recipe = nullptr;
     dinn_status status = derive(&recipe, memory, s->recipe, settings, count);
     study quiet = {s->backend, recipe, s->data, s->options};
-    quiet.options.remark = NULL;
+    quiet.options.remark = nullptr;
     if (status == DINN_OK)
         status = cross_validate(result, &quiet, true);
     if (status == DINN_STOPPED)
@@ -150,7 +150,7 @@ static dinn_status take_trial(json_t **result, const searcher *r, size_t number,
         return DINN_OK;
     double start = seconds_now();
     json_decref(*result);
-    *result = NULL;
+    *result = nullptr;
     TRY(run_trial(result, &memory, r->s, settings));
     json_object_set_new(*result, "origin", json_string(origin));
     tell(r, *result, number, seconds_now() - start);
@@ -161,7 +161,7 @@ static dinn_status take_trial(json_t **result, const searcher *r, size_t number,
 static dinn_status visit_trials(const searcher *r, bool runs) {
     size_t parts = size_max(r->where->parts, 1);
     for (size_t number = 1; number <= r->s->recipe->search.trials; number++) {
-        json_auto_t *result = NULL;
+        json_auto_t *result = nullptr;
         TRY(take_trial(&result, r, number, runs && number % parts == r->where->part % parts));
         if (result && !runs)
             json_array_append_new(r->trials,
@@ -217,7 +217,7 @@ static dinn_status write_best(const searcher *r, const json_t *best) {
 }
 
 static dinn_status conclude(json_t *result, const searcher *r) {
-    json_t *best = NULL, *trial;
+    json_t *best = nullptr, *trial;
     size_t index, blown = 0, left = r->s->recipe->search.trials - json_array_size(r->trials);
     json_array_foreach (r->trials, index, trial) {
         best = MEMBER(trial, "score") < (best ? MEMBER(best, "score") : INFINITY) ? trial : best;

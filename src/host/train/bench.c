@@ -68,7 +68,7 @@ dinn_status bench(dinn_bench_result *result, dinn_backend *backend,
     if (!valid)
         return BAD_INPUT("a benchmark needs two or more layer sizes and a batch, each from 1 to %d",
                          LARGEST_SIZE);
-    dinn_model *model = NULL;
+    dinn_model *model = nullptr;
     dinn_status status = make_model(&model, options);
     if (status == DINN_OK) {
         model->precision = options->precision;

@@ -13,9 +13,9 @@
 #include "train/train.h"
 #include "train/tuning.h"
 
-#define TIMED_SECONDS 0.2
+constexpr double TIMED_SECONDS = 0.2;
 // A trained model has more directions to settle than a random one, or fewer.
-#define SETTLE_DOUBT 2.0
+constexpr double SETTLE_DOUBT = 2.0;
 // A checkpoint takes the parameters and one more tensor through the host, each as two float64
 // planes.
 enum { FIRST_ROWS = 128, ROW_GROWTH = 4, CHECKPOINT_BYTES = 32 };

@@ -4,7 +4,7 @@
 #include "base/util.h"
 
 enum { MOST_ROUNDS = 100 };
-#define RIDGE 1e-8
+constexpr double RIDGE = 1e-8;
 
 // A row's features with a 1 appended, and then its target.
 static void read_row(double *x, const dinn_model *model, size_t target, examples e, size_t row) {

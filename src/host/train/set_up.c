@@ -13,7 +13,7 @@
 #include "train/tuning.h"
 
 // Interval targets whose half-widths are on average over this share of their scale count as ranges.
-#define RANGE_SHARE 0.25
+constexpr double RANGE_SHARE = 0.25;
 
 static dinn_status fit_columns(scaling *s, arena *memory, const column_set *columns,
                                const column_profile *profile) {
@@ -37,7 +37,7 @@ static dinn_status new_model(training_run *run, arena *scratch, const dinn_data 
         TRY(pool_channels(&features, scratch, model, features));
     TRY(fit_columns(&model->input, &model->memory, &data->features, features));
     return fit_columns(&model->output, &model->memory, &data->targets,
-                       data->has_classes ? NULL : run->profile.parts[PART_TARGETS]);
+                       data->has_classes ? nullptr : run->profile.parts[PART_TARGETS]);
 }
 
 static dinn_status check_columns(recipe_name from, const char *what, const scaling *s,

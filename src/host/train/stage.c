@@ -8,9 +8,9 @@
 #include "base/util.h"
 #include "train/resume/checkpoint.h"
 
-#define REPORT_SECONDS 0.1
+constexpr double REPORT_SECONDS = 0.1;
 // A run is blowing up once its loss is this many times its best, and not small either.
-#define LOSS_GROWTH 4.0
+constexpr double LOSS_GROWTH = 4.0;
 enum { SPOT_CHECK_ELEMENTS = 1 << 10 };
 
 // A copy of the parameters as they were after an epoch.
@@ -165,7 +165,7 @@ static void judge(stage *s, reading now, bool frozen) {
     bool too_wide = now.score.mean_width > settings->max_width;
     if (epoch == 0 || (!too_wide && !frozen && now.relative_loss < s->best.reading.relative_loss))
         take_snapshot(&s->best, s, now);
-    s->kept = settings->patience ? &s->best : NULL;
+    s->kept = settings->patience ? &s->best : nullptr;
 
     if (too_wide && epoch > 0) {
         END_STAGE(s, "stopped in epoch %zu: the mean width %.4g passed stop.max_width", epoch,

@@ -102,6 +102,6 @@ dinn_status train(training_run *run, const dinn_data *data) {
     run->keeper = &kept;
     dinn_status status = run_stages(run, data);
     checkpoint_end(&kept);
-    run->keeper = NULL;
+    run->keeper = nullptr;
     return status;
 }

@@ -15,22 +15,22 @@ enum {
     NARROW_LAYER = 64,
 };
 // The multiplications that the folds of one trial may take together; one fold always runs.
-#define TRIAL_WORK 4e10
-#define BASE_RATE 5e-3
+constexpr double TRIAL_WORK = 4e10;
+constexpr double BASE_RATE = 5e-3;
 // A longer run must lower the validation loss by this share.
-#define WORTHWHILE 0.05
+constexpr double WORTHWHILE = 0.05;
 // A width weight may cost this share of the validation loss, or this much more if the loss on the
 // training rows, which is far less noisy, shows no such cost.
-#define HARMLESS 0.03
-#define NOISE 0.12
+constexpr double HARMLESS = 0.03;
+constexpr double NOISE = 0.12;
 // Bounds this wide say little, and the least weight that mends that may cost this share.
 #define TOO_WIDE (USELESS_WIDTH / 2)
-#define AFFORDABLE 0.5
+constexpr double AFFORDABLE = 0.5;
 
 // A classifier that meets whole boxes at once tends to stay constant.
-#define RAMP 0.5
+constexpr double RAMP = 0.5;
 // A stem's steps take too long for trials.
-#define UNTRIED_WIDTH_WEIGHT 0.03
+constexpr double UNTRIED_WIDTH_WEIGHT = 0.03;
 enum { UNTRIED_DECAY = 1 };
 
 // Weight decay over a whole run of BASE_STEPS, as l2 at BASE_RATE.

@@ -11,7 +11,7 @@
 // Two full batches and a short one. A recorded step takes its final form on its second replay.
 enum { STEPS = 3, EPOCHS = 2, REAL_RUNS = 2, MOST_SIZES = 5 };
 // Each product may be 2.5% wider than the reference's, and a gradient passes through several.
-#define WIDEST_RATIO 1.1
+constexpr double WIDEST_RATIO = 1.1;
 // Far above the rounding of a real float64 run, and far below the data's tolerance.
 #define REAL_RUN_ERROR 0x1p-40
 
@@ -177,8 +177,8 @@ static dinn_status run_experiment(experiment *e) {
     e->stage.width_weight = 0.1;
     e->stage.l1 = e->stage.l2 = 1e-3;
     e->data.rows = STEPS * s->batch - s->batch / 3;
-    TRY(draw_rows(&e->data.features, e, e->model->input.count, NULL));
-    TRY(draw_rows(&e->data.targets, e, e->model->output.count, NULL));
+    TRY(draw_rows(&e->data.features, e, e->model->input.count, nullptr));
+    TRY(draw_rows(&e->data.targets, e, e->model->output.count, nullptr));
     for (size_t i = 0, n = e->model->output.count; s->classifies && i < e->data.rows * n; i++)
         e->data.targets[i] = span_point(i % n == i / n % n);
 

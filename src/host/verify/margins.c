@@ -6,7 +6,7 @@
 #include "model/scaler.h"
 
 enum { ATTACK_ROWS = 64, ATTACK_STEPS = 30 };
-#define STEP_DECAY 0.85
+constexpr double STEP_DECAY = 0.85;
 
 // The outputs are y * scale + shift. With the allowance each of its terms is rounded up to three
 // times, counting the constants' own.
@@ -69,7 +69,7 @@ dinn_status margins_open(margin_network *m, const predictor *p, const property *
     TAKE(&m->pool.host, m->found, TRIED_ROWS * m->margins.output.count);
     memcpy(m->box, m->c.box, inputs * sizeof *m->box);
     TRY(scale_rows(m->box, 1, p->backend, &p->model->input,
-                   p->options.real_arithmetic ? NULL : &number_formats[p->model->precision],
+                   p->options.real_arithmetic ? nullptr : &number_formats[p->model->precision],
                    scaler_to_network));
     TRY(network_open(&m->plain, &m->pool, &m->margins, DINN_FLOAT64, FORM_REAL, DINN_PRODUCT_FAST));
     m->x = pool_matrix(&m->pool, DINN_FLOAT64, FORM_REAL, TRIED_ROWS, inputs);

@@ -53,7 +53,7 @@ static bool read_variable(size_t *number, bool *is_output, const parser *s) {
     if (!(starts_with(s->word, "X_") || starts_with(s->word, "Y_")) || !*digits ||
         digits[strspn(digits, "0123456789")] || strlen(digits) > 9)
         return false;
-    *number = strtoul(digits, NULL, 10);
+    *number = strtoul(digits, nullptr, 10);
     return true;
 }
 
@@ -144,7 +144,7 @@ static dinn_status require(case_list *cases, parser *s, inequality larger, inequ
 static dinn_status read_comparison(case_list *cases, parser *s, int depth) {
     bool strict = !strchr(s->word, '='), at_most = *s->word != '>', at_least = *s->word != '<';
     inequality sides[2];
-    const char *number = NULL;
+    const char *number = nullptr;
     bool bare = false;
     for (size_t i = 0; i < 2; i++) {
         advance(s);
@@ -155,9 +155,9 @@ static dinn_status read_comparison(case_list *cases, parser *s, int depth) {
             KEEP(number, arena_print(s->memory, "%.*s", (int)(s->at - start), start));
     }
     if (at_most)
-        TRY(require(cases, s, sides[1], sides[0], strict, bare ? number : NULL));
+        TRY(require(cases, s, sides[1], sides[0], strict, bare ? number : nullptr));
     if (at_least)
-        TRY(require(cases, s, sides[0], sides[1], strict, bare ? number : NULL));
+        TRY(require(cases, s, sides[0], sides[1], strict, bare ? number : nullptr));
     return close_bracket(s);
 }
 
@@ -222,7 +222,7 @@ dinn_status property_read(property *p, arena *memory, const char *path, size_t i
     TRY(file_check_text(path, text, size));
     *p = (property){path, inputs, outputs};
     parser s = {p, memory, text, text + file_mark_length(text, size)};
-    TRY(append_cases(&cases, &s, (case_list){1, (const conjunct *[]){NULL}}));
+    TRY(append_cases(&cases, &s, (case_list){1, (const conjunct *[]){nullptr}}));
     for (advance(&s); *s.word; advance(&s)) {
         if (!is(&s, "("))
             return complain(&s, "expected '('");
@@ -266,7 +266,7 @@ static void bound_input(unsafe_case *c, const inequality *q) {
 // Two decimals may lie between the same two float64, so the bounds that cut the box must be one
 // text, from both sides.
 static bool is_fixed(const conjunct *link, size_t input, span box) {
-    const char *text = NULL;
+    const char *text = nullptr;
     bool sides[2] = {false, false};
     for (; link; link = link->rest) {
         const inequality *q = link->own;

@@ -16,7 +16,7 @@ enum { MOST_PIECES = 1 << 20, PIECE_BYTES = 1 << 30, FIRST_PIECES = 2 };
 // A margin that is at most this is below 0.
 #define SAFE (-DBL_MIN)
 // Of a case's time, the share that goes to further attacks.
-#define ATTACK_SHARE 0.1
+constexpr double ATTACK_SHARE = 0.1;
 
 typedef struct {
     margin_network m;

@@ -10,8 +10,7 @@
 
 enum { BYTES_PER_CYCLE = 8 };
 
-#define KERNEL_TABLE(set)                                                                          \
-    { set##_product, set##_map, set##_reduce, set##_scatter }
+#define KERNEL_TABLE(set) {set##_product, set##_map, set##_reduce, set##_scatter}
 #define KERNEL_SETS(isa)                                                                           \
     DECLARE_KERNELS(cpu_##isa##_32)                                                                \
     DECLARE_KERNELS(cpu_##isa##_64)                                                                \
@@ -43,13 +42,13 @@ static bool has_avx512(void) {
 
 static bool has_bfloat16(void) { return has_avx512() && __builtin_cpu_supports("avx512bf16"); }
 
-static const char *const names[] = {"avx512-bf16", "avx512", "avx2", "portable", NULL};
+static const char *const names[] = {"avx512-bf16", "avx512", "avx2", "portable", nullptr};
 static const cpu_variant variants[] = {{avx512_kernels, true, has_bfloat16},
                                        {avx512_kernels, false, has_avx512},
                                        {avx2_kernels, false, has_avx2},
                                        {portable_kernels, false, runs_anywhere}};
 #else
-static const char *const names[] = {"portable", NULL};
+static const char *const names[] = {"portable", nullptr};
 static const cpu_variant variants[] = {{portable_kernels, false, runs_anywhere}};
 #endif
 
@@ -127,7 +126,7 @@ static void gather_task(const void *context, size_t task, int thread) {
     const indexed_call *call = context;
     size_t rows = call->out.shape[ROW], first = rows * task / call->parts,
            count = rows * (task + 1) / call->parts - first;
-    host_gather(NULL, tensor_slice(call->out, ROW, first, count), call->source,
+    host_gather(nullptr, tensor_slice(call->out, ROW, first, count), call->source,
                 tensor_slice(call->index, COLUMN, first, count));
 }
 

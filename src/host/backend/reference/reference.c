@@ -2,7 +2,7 @@
 #include "backend/host_memory.h"
 #include "backend/reference/kernels.h"
 
-static const char *const variants[] = {"scalar", NULL};
+static const char *const variants[] = {"scalar", nullptr};
 
 static const reference_kernels *kernels_for(const dinn_backend *backend, tensor t) {
     static const reference_kernels *const all[][2] = {{&reference_kernels_32, &normal_kernels_32},

@@ -22,7 +22,7 @@ enum {
     GROUPS_FOR_A_GUARANTEE = 5,
 };
 // No row's reach is less than this share of the mean, however well training fitted it.
-#define LEAST_REACH 0.1
+constexpr double LEAST_REACH = 0.1;
 
 // The ranges of a feature's half-widths, and of those over its size. NaN until there are any.
 typedef struct {

@@ -4,10 +4,10 @@
 
 enum { MOST_EXPLORED_ROWS = 1400, LEAST_CANDIDATES = 3000 };
 // In the log likelihood.
-#define ROUGH 0.02
-#define FINE 1e-6
+constexpr double ROUGH = 0.02;
+constexpr double FINE = 1e-6;
 // A ratio of the noise below this has run down to its limit.
-#define NO_NOISE 1e-7
+constexpr double NO_NOISE = 1e-7;
 
 // A bandwidth, as coordinates_start takes it, and the noise's ratio.
 static const double starts[][2] = {{0.5, 1}, {2, 0.01}, {0.2, 0.1}, {0.05, 0.1}};
@@ -139,7 +139,7 @@ dinn_status climb_with_inducing_points(ascent *a, fitter *f) {
                   f->x, 0, climb_candidates(points.count, size_max(f->distinct, points.count)));
     size_t exact = size_min(MOST_ROWS_ON_THE_WAY, size_max(2 * points.count, MOST_FIRST_ROWS));
     if (f->c.count == 0)
-        return inducing_choose(points, coordinates_covariance(&f->c, NULL).k, candidates);
+        return inducing_choose(points, coordinates_covariance(&f->c, nullptr).k, candidates);
     TRY(climb(a, f, size_min(f->distinct, exact), ROUGH));
     f->induces = true;
     for (size_t share = 4; share > 0; share /= 4) {

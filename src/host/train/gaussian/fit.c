@@ -60,9 +60,9 @@ static dinn_status add_page(void *context, examples page, size_t first) {
     SCRATCH(memory);
     point_set x, y;
     TRY(points_from_rows(&x, &memory, page.features, page.rows, model->input.count, &model->input,
-                         NULL));
+                         nullptr));
     TRY(points_from_rows(&y, &memory, page.targets, page.rows, model->output.count, &model->output,
-                         NULL));
+                         nullptr));
     for (size_t row = 0, most = size_min(SUMMED_ROWS, f->x.count); row < page.rows; row += most) {
         size_t count = size_min(most, page.rows - row);
         TRY(climb_check_goes_on(f));
@@ -166,7 +166,7 @@ static dinn_status fit(fitter *f) {
 static void close_fitter(fitter *f) { arena_free(&f->memory); }
 
 dinn_status fit_process(const training_run *run, size_t index) {
-    __attribute__((cleanup(close_fitter))) fitter f = {run, index};
+    [[gnu::cleanup(close_fitter)]] fitter f = {run, index};
     run->model->record.backend = "OpenBLAS";
     run->model->record.basis = "ieee754";
     return fit(&f);
@@ -175,7 +175,7 @@ dinn_status fit_process(const training_run *run, size_t index) {
 // An exact evaluation takes n^3 operations, and one with inducing points about 4 n m^2 + 4 m^3.
 dinn_status fit_estimate(span *seconds, size_t *bytes, const training_run *run) {
     gaussian_process *g = run->model->process;
-    __attribute__((cleanup(close_fitter))) fitter f = {run};
+    [[gnu::cleanup(close_fitter)]] fitter f = {run};
     ascent a;
     double m = (double)g->points.count, n = (double)deciding_rows(run), unused;
     TRY(open_fitter(&f));

@@ -10,7 +10,7 @@
 #include "store/model_file.h"
 #include "store/store.h"
 
-#define POLL_SECONDS 0.02
+constexpr double POLL_SECONDS = 0.02;
 enum { MOST_NOTES = 1 << 16 };
 
 static const char group[] = "/checkpoint";
@@ -70,7 +70,7 @@ static dinn_status fill(h5_file *file, const training_run *run, carry_function *
     KEEP(writer, describe_writer(file->memory, run));
     h5_write_text(file, group, "written_by", writer);
     shown.parameters = c.parameters;
-    shown.band.shape = NULL; // it is not fitted yet
+    shown.band.shape = nullptr; // it is not fitted yet
     model_file_write(file, &shown);
     return file->status;
 }
@@ -131,7 +131,7 @@ dinn_status checkpoint_before_stage(const training_run *run, size_t index) {
         return BAD_INPUT("%s: its state does not fit this run", run->options.checkpoint);
     k->stage = index;
     k->noted = k->recalled = 0;
-    return consider(run, NULL, NULL);
+    return consider(run, nullptr, nullptr);
 }
 
 dinn_status checkpoint_before_step(const training_run *run, carry_function *carry, void *state) {
@@ -244,7 +244,7 @@ static dinn_status start_or_resume(training_run *run, bool *resumed) {
     if (!o->resume)
         return BAD_INPUT("%s exists, and would be lost; resume from it with --resume, or delete it",
                          o->checkpoint);
-    dinn_model *spare = NULL;
+    dinn_model *spare = nullptr;
     *resumed = true;
     dinn_status status = resume(run, &spare);
     dinn_model_free(spare);

@@ -9,9 +9,9 @@
 #include "interval/format.h"
 
 enum { PASS_ROWS = 512, ITERATIONS = 100, MOST_CHOSEN = 8 };
-#define CARRIED_SHARE 0.9
+constexpr double CARRIED_SHARE = 0.9;
 // A direction with less of the leading one's eigenvalue than this is rounding noise.
-#define LEAST_EIGENVALUE 1e-9
+constexpr double LEAST_EIGENVALUE = 1e-9;
 
 typedef struct {
     network net;

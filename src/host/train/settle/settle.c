@@ -11,11 +11,11 @@
 #include "train/settle/normal_equations.h"
 
 enum { PASS_ROWS = 256 };
-#define LEAST_LAMBDA 0.001
+constexpr double LEAST_LAMBDA = 0.001;
 // Above this, the enclosure of the correction grows quickly.
-#define MOST_CONTRACTION 0.25
+constexpr double MOST_CONTRACTION = 0.25;
 // Below this, lambda holds the correction so near 0 that enclosing it says little.
-#define LEAST_SHARE 0.5
+constexpr double LEAST_SHARE = 0.5;
 
 typedef struct {
     const training_run *run;
@@ -53,7 +53,7 @@ static dinn_status extend(dinn_model **out, const dinn_model *model, const direc
 
 static dinn_status to_network(span *values, size_t rows, const settlement *s,
                               const scaling *columns) {
-    return scale_rows(values, rows, s->run->backend, columns, NULL, scaler_to_network);
+    return scale_rows(values, rows, s->run->backend, columns, nullptr, scaler_to_network);
 }
 
 // All of it rests on IEEE 754 alone. A sample decides which inputs get symbols; the others are
@@ -183,7 +183,7 @@ static dinn_status rebuild(dinn_model **joined, settlement *s) {
 
 static dinn_status solve(settlement *s, size_t index) {
     const training_run *run = s->run;
-    dinn_model *model = run->model, *joined = NULL;
+    dinn_model *model = run->model, *joined = nullptr;
     const char *kept = "kept real weights and claims Enclosure only";
     if (model->classifies)
         return run_conclude(run, index,

@@ -19,7 +19,7 @@ typedef struct {
 } run;
 
 typedef struct {
-    _Alignas(VECTOR_BYTES) scalar lo[RUN_LENGTH], hi[RUN_LENGTH];
+    alignas(VECTOR_BYTES) scalar lo[RUN_LENGTH], hi[RUN_LENGTH];
 } run_buffer;
 
 typedef void map_function(interval *out, const interval *in, const interval *k);
@@ -138,7 +138,7 @@ FORMULA void stage(tensor t, size_t first, size_t count, run_buffer *buffer, boo
 OPAQUE static run stage_in(const tensor *t, size_t first, size_t count, run_buffer *buffer) {
     if (is_direct(t)) {
         run from = run_at(t, t->offset + first), to = {buffer->lo, buffer->hi};
-        kernels[MAP_COPY](&to, &from, NULL, count);
+        kernels[MAP_COPY](&to, &from, nullptr, count);
     } else {
         stage(*t, first, count, buffer, false);
     }
@@ -258,13 +258,13 @@ static void reduce_task(const void *context, size_t task, int thread) {
         slice.offset += abreast * job->stride;
         in[1] =
             direct ? run_at(&slice, slice.offset + first) : stage_in(&slice, first, count, &next);
-        combine(in, in, NULL, size_min(abreast, job->slices - i) * count);
+        combine(in, in, nullptr, size_min(abreast, job->slices - i) * count);
     }
     while (abreast > 1) {
         size_t half = abreast / 2;
         abreast -= half;
         in[1] = (run){total.lo + abreast * count, total.hi + abreast * count};
-        combine(in, in, NULL, half * count);
+        combine(in, in, nullptr, half * count);
     }
     stage_out(&job->out, first, count, &total);
 }
@@ -293,12 +293,12 @@ static void scatter_task(const void *context, size_t task, int thread) {
         out.offset = call->out.offset + row * out.stride[ROW];
         if (direct) {
             run in[] = {run_at(&out, out.offset), run_at(&source, source.offset)};
-            kernels[add](in, in, NULL, columns);
+            kernels[add](in, in, nullptr, columns);
         }
         for (size_t at = 0; !direct && at < columns; at += RUN_LENGTH) {
             size_t count = size_min(RUN_LENGTH, columns - at);
             run in[] = {stage_in(&out, at, count, &sums), stage_in(&source, at, count, &terms)};
-            kernels[add](in, in, NULL, count);
+            kernels[add](in, in, nullptr, count);
             stage_out(&out, at, count, &sums);
         }
     }

@@ -84,7 +84,7 @@ typedef struct {
 FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *strip, region r) {
     const tensor *out = &job->out, *addend = &job->addend;
     destination d = {(scalar *)out->buffer + tensor_position(out, 0, r.row, r.column),
-                     NULL,
+                     nullptr,
                      out->plane,
                      usual ? 1 : out->stride[COLUMN],
                      addend->plane,
@@ -144,7 +144,7 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
     fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
-    _Alignas(VECTOR_BYTES) scalar strip[2 * STRIP_PLANE];
+    alignas(VECTOR_BYTES) scalar strip[2 * STRIP_PLANE];
     size_t height = STRIP_COLUMNS / round_up(columns, LANES) * TILE_ROWS;
     for (size_t first = 0; first < m; first += height) {
         region r = {first, size_min(height, m - first), column, columns};
