@@ -10,7 +10,9 @@
 static void margin_of(span found[2], double scale, double shift) {
     SCRATCH(memory);
     char path[] = "/tmp/dinn-property-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
+    close(mkstemp(path));
+    FILE *file = fopen(path, "w");
+    REQUIRE(file, "%s cannot be written", path);
     for (int i = 0; i < FEATURES; i++)
         fprintf(file, "(declare-const X_%d Real) (assert (<= X_%d 1)) (assert (>= X_%d 0))\n", i, i,
                 i);

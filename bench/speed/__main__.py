@@ -38,8 +38,10 @@ def main() -> None:
         "and prints what `dinn bench --json` does",
     )
     given = parser.parse_args()
-    parts = {"headline": partial(steps.headline, given.baseline)} if given.baseline else {}
-    known = {**parts, **PARTS}
+    known: dict[str, Callable[[], Iterable[Case]]] = {}
+    if given.baseline:
+        known["headline"] = partial(steps.headline, given.baseline)
+    known |= PARTS
     if unknown := set(given.parts) - set(known):
         parser.error(f"no part {', '.join(unknown)}; `headline` needs --baseline")
     warnings.simplefilter("ignore")

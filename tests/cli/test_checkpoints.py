@@ -69,7 +69,8 @@ def test_a_resumed_run_writes_the_same_file_from_any_step(name):
     recipe = RECIPES[name]
     train(*recipe, out="whole.h5")
     for steps in LEFT_AFTER[name]:
-        leave_checkpoint(CHECKPOINT, steps, PUMP_RECIPE, *recipe)
+        # Steps of folds that run side by side would not all be counted.
+        leave_checkpoint(CHECKPOINT, steps, PUMP_RECIPE, *recipe, "--threads", "1")
         assert "resumes from m.h5.checkpoint\n" in train(*recipe, "--resume")
         assert same_files() and not CHECKPOINT.exists()
 

@@ -85,7 +85,9 @@ def test_completion(prefix):
     assert complete(prefix, "predict", "") == []
     helped = dinn("cv", "--help").stdout
     for option in ("--backend", "--method", "--precision", "--product", "--by"):
-        listed = re.search(rf"{option} NAME +(.*?)(, to test.*)?$", helped, re.M)[1]
+        listed = re.search(rf"{option} NAME +(.*?)(, to test.*| \(default: by.*)?$", helped, re.M)[
+            1
+        ]
         names = set(re.findall(r"\w+", listed)) - {"or", "default"}
         assert set(complete(prefix, "cv", option, "")) == names
 

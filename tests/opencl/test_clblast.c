@@ -59,7 +59,8 @@ static void tune_badly(const dinn_backend *backend) {
     const char *names[] = {"GEMMK", "KREG", "KWG", "KWI", "MDIMA", "MDIMC", "MWG", "NDIMB",
                            "NDIMC", "NWG",  "SA",  "SB",  "STRM",  "STRN",  "VWM", "VWN"};
     const size_t values[] = {1, 4, 1, 1, 4, 4, 64, 4, 4, 16, 0, 0, 0, 0, 1, 1}, threshold = 80;
-    __typeof__(CLBlastOverrideParameters) *override =
+    // NOLINTNEXTLINE(readability-redundant-parentheses): typeof needs them
+    typeof(CLBlastOverrideParameters) *override =
         dlsym(dlopen("libclblast.so.1", RTLD_NOW), "CLBlastOverrideParameters");
     cl_device_id id = opencl_of(backend)->id;
     assert_int_equal(override(id, "Xgemm", CLBlastPrecisionSingle, COUNT_OF(names), names, values),

@@ -18,7 +18,7 @@ static void round_by(int mode) { fesetround(mode); }
 #endif
 
 // Reading through volatile keeps the arithmetic after the change of mode.
-#define pin(x) (*(volatile __typeof__(x) *)&(x))
+#define pin(x) (*(volatile typeof(x) *)&(x))
 
 #define NUMBERS(name, ...) NUMBER##name##_rd, NUMBER##name##_ru,
 #define NAMES(name, ...) #name "_rd", #name "_ru",

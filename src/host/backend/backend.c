@@ -84,13 +84,14 @@ static dinn_status open_tested(dinn_backend **backend, bool *absent,
     dinn_backend *opened;
     dinn_status status = open_untested(&opened, options, unasked);
     *absent = opened && opened->absent;
-    if (status == DINN_OK)
+    if (status == DINN_OK) {
         status = backend_self_test(opened);
+        opened->cancel = options->cancel; // NOLINT(clang-analyzer-core.NullDereference)
+    }
     if (status != DINN_OK) {
         dinn_backend_close(opened);
         return status;
     }
-    opened->cancel = options->cancel;
     *backend = opened;
     return DINN_OK;
 }

@@ -57,6 +57,7 @@ typedef struct {
     else                                                                                           \
         COPY_APART(__VA_ARGS__, c.to_stride, c.from_stride)
 
+// NOLINTBEGIN(bugprone-branch-clone): the strides differ
 static inline void copy_plane(const tensor *out, const tensor *in, plane_copy c, size_t count) {
     if (out->precision == DINN_FLOAT64 && in->precision == DINN_FLOAT64) {
         COPY_PLANE(double, double, x)
@@ -68,6 +69,7 @@ static inline void copy_plane(const tensor *out, const tensor *in, plane_copy c,
         COPY_PLANE(float, float, x)
     }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 // The signs are volatile lest the compiler cancel them. Planes take turns in short runs, as they
 // may share cache lines.

@@ -23,6 +23,6 @@ PRINTF_LIKE(1) void error_set(const char *format, ...);
             return tried;                                                                          \
     } while (0)
 
-#define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
+#define COUNT_OF(array) (sizeof(array) / sizeof(typeof(*(array))))
 
 #endif

@@ -135,8 +135,9 @@ dinn_status output_open(output *o, const char *path, bool seeks) {
 static dinn_status copy_to_device(const output *o) {
     char block[BUFSIZ];
     output device = {.path = o->path};
+    if (fseek(o->file, 0, SEEK_SET) != 0)
+        return output_blame(o);
     TRY(open_in_place(&device, false));
-    rewind(o->file);
     for (size_t count; !ferror(device.file) && (count = fread(block, 1, sizeof block, o->file));)
         fwrite(block, 1, count, device.file);
     return output_close(&device, ferror(o->file) ? output_blame(o) : DINN_OK);

@@ -9,7 +9,7 @@
 #define QUOTED(name) #name
 #define EXPANDED(name) QUOTED(name)
 
-#define POINTER_TO(function) __typeof__(function) *function;
+#define POINTER_TO(function) typeof(function) *function;
 #define LOOK_UP(function) &&(to->function = dlsym(library, EXPANDED(function)))
 
 // Fills `to` from `library`, if it is `loaded`. A failure's message is the dynamic loader's.

@@ -73,7 +73,7 @@ static dinn_status add_page(void *context, examples page, size_t first) {
         add_widths(t, &p, row);
         if (t->scores)
             add_scores(t, DINN_ROWS_ALL, &p, page, row);
-        if (t->held_out)
+        if (t->scores && t->held_out)
             add_scores(t, set_of(t, first + row), &p, page, row);
     }
     if (t->text)

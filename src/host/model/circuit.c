@@ -192,10 +192,8 @@ static wire wire_tally(wiring *w, wire x) {
         size_t row = holder_of(l, 0, line % l->in.height, l->out.height);
         for (size_t place = 0; place < l->in.width; place++) {
             size_t column = holder_of(l, 1, place, l->out.width);
-            add_index(w, row == SIZE_MAX || column == SIZE_MAX
-                             ? -1
-                             : (double)((line / l->in.height * l->out.height + row) * l->out.width +
-                                        column));
+            size_t holder = (line / l->in.height * l->out.height + row) * l->out.width + column;
+            add_index(w, row == SIZE_MAX || column == SIZE_MAX ? -1 : (double)holder);
         }
     }
     wire sums = op->out;

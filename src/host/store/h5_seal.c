@@ -41,6 +41,8 @@ void h5_seal(h5_output *to) {
 
 bool h5_seal_is_broken(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
     off_t start = lseek(descriptor, -(off_t)sizeof(seal), SEEK_END);
     seal s = {0};
     uint64_t hash;
@@ -49,7 +51,6 @@ bool h5_seal_is_broken(const char *path) {
     bool broken =
         found && (memcmp(s.mark, seal_mark, sizeof s.mark) != 0 || s.covered > (uint64_t)start ||
                   !hash_start(&hash, descriptor, s.covered) || hash != s.hash);
-    if (descriptor >= 0)
-        close(descriptor);
+    close(descriptor);
     return broken;
 }

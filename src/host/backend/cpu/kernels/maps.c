@@ -118,6 +118,7 @@ FORMULA void stage(tensor t, size_t first, size_t count, run_buffer *buffer, boo
         t = tensor_matrix(t, 0, 1, tensor_count(t));
     else if (t.shape[COLUMN] == 1)
         t = tensor_transposed(t);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no tensor is empty
     size_t stride = t.stride[COLUMN], line = first / t.shape[COLUMN];
     size_t batch = line / t.shape[ROW], row = line % t.shape[ROW];
     for (size_t done = 0, column = first % t.shape[COLUMN]; done < count; column = 0) {
@@ -183,7 +184,7 @@ static void map_task(const void *context, size_t task, int thread) {
     run runs[COUNT_OF(job->operands)];
     set_mode_for(job->id);
     size_t start = task * TASK_LENGTH, end = size_min(job->count, start + TASK_LENGTH);
-    size_t staged[MAP_MOST_INPUTS];
+    size_t staged[MAP_MOST_INPUTS] = {};
     for (size_t first = start, count; first < end; first += count) {
         count = run_from(job, first, end);
         for (int i = 0; i < job->all; i++) {
