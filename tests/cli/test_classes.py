@@ -189,6 +189,8 @@ def test_images_must_fit_the_model():
     save_chain("n.onnx", [1, 12, 5, 3], ("Flatten", ...), ("MatMul", ..., np.ones((180, 1))))
     dinn("convert", "n.onnx", "--out", "m.h5")
     refused("predict", "m.h5", "images", naming=["channels last"])
+    dinn("prepare", "--data", "images", "--out", "d.h5")
+    refused("predict", "m.h5", "d.h5", naming=["channels last"])
 
 
 def test_logits_that_overflow_or_are_exported_are_named():

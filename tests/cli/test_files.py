@@ -168,3 +168,9 @@ def test_absurd_sizes_are_refused(pump_model, name):
         del file[name]
         file.create_dataset(name, shape=(10**9, 4), dtype="f4", chunks=(100, 4))
     refused("predict", "m.h5", "d.h5", naming=[name, "claims 4e+09 numbers"])
+
+
+def test_a_prepared_set_refuses_to_ignore_what_it_lacks():
+    Path("t.csv").write_text("a,b,y\n1,3,1\n2,1,2\n3,2,4\n")
+    dinn("prepare", "--data", "t.csv", "--target", "y", "--out", "d.h5")
+    refused("train", "--data", "d.h5", "--ignore", "bb", naming=["bb"])

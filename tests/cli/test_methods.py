@@ -62,6 +62,17 @@ def test_a_gradient_search_stays_inside_and_tight_is_near_it(activation, radius)
     assert np.all((lower <= y) & (y <= upper))
 
 
+@pytest.mark.parametrize("method", ["box", "affine", "tight"])
+def test_threads_that_share_out_the_rows_change_no_bit(pump_model, method):
+    header, *rows = PUMP_TABLE.read_text().splitlines()
+    Path("t.csv").write_text("\n".join([header, *rows * (1 if method == "tight" else 5)]))
+    one, *others = (
+        dinn("predict", pump_model, "t.csv", "--method", method, "--threads", threads).stdout
+        for threads in (1, 2, 3, 16)
+    )
+    assert all(other == one for other in others)
+
+
 def test_the_gap_and_the_budget_end_the_search():
     wide_model("relu", 0)
 

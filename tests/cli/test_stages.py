@@ -290,6 +290,33 @@ def test_groups_stay_whole_and_few_of_them_guarantee_nothing(groups, basis):
     assert same_arrays(arrays("m.h5"), arrays("again.h5"))
 
 
+@pytest.mark.parametrize(("tolerance", "factor"), [("0.02", 0.1), ("1%", 3)])
+def test_the_band_does_not_widen_under_the_tolerance_that_it_was_calibrated_with(tolerance, factor):
+    write_table("t.csv", sensors(400))
+    train(QUICK, "{kind: calibrate}", options=["--tolerance", tolerance])
+    write_table("t.csv", {name: factor * values for name, values in sensors(20).items()})
+    own, exact = (band(predict("m.h5", "t.csv", "--tolerance", t)) for t in (tolerance, "0"))
+    assert np.subtract(*own) == pytest.approx(np.subtract(*exact), rel=1e-4)
+
+
+def test_a_float64_model_stays_one_through_a_stage_without_steps():
+    write_table("t.csv", sensors(200))
+    train(QUICK, options=["--precision", "float64", "--set", "data.split={by: last, rows: 100}"])
+    write_table("t.csv", sensors(200, seed=1))
+    train("{kind: calibrate}", options=settings("model.from=m.h5"))
+    assert info()["precision"] == "float64" and "band" in info()
+
+
+def test_a_feature_that_varies_less_than_its_tolerance_is_named():
+    table = sensors(100)
+    write_table("t.csv", table)
+    assert "vary less" not in train(QUICK, options=["--tolerance", "1%"])
+    write_table("t.csv", table | {"c": table["c"] + 1000})
+    assert "uncertainty: 1, such as 'c', known to 10 " in train(
+        QUICK, options=["--tolerance", "1%"]
+    )
+
+
 def test_the_band_widens_for_inputs_less_certain_than_in_calibration():
     write_table("t.csv", sensors(400))
     train(QUICK, "{kind: calibrate}", options=["--tolerance", "1%"])

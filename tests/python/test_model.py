@@ -126,6 +126,25 @@ def test_bounds_hold_every_output_that_is_tried(model, method):
     )
 
 
+@pytest.mark.parametrize("gap", [None, np.nan, -200])
+def test_an_array_is_read_by_the_stored_rules_as_a_frame_is(gap):
+    x, y = waves()
+    rules = [
+        {"tolerance": "1% + 0.01"},
+        {"columns": "x1", "below": 0.3, "above": "2%", "where": "x0 < 0"},
+    ]
+    limits = {"columns": "x2", "lower": -2, "upper": 2}
+    stages = [*QUICK, {"kind": "calibrate"}]
+    given = {"data.uncertainty": rules, "data.limits": limits, "data.missing": -200}
+    trained = dinn.train(x, y, settings=given | {"stages": stages})
+    x[0, 2], x[1, 1] = 2, x[1, 1] if gap is None else gap
+    whole = trained.predict_all(pd.DataFrame(x, columns=trained.features))
+    assert np.isnan(whole.mid).sum() == (gap is not None)
+    np.testing.assert_array_equal(trained.predict(x), whole.mid)
+    np.testing.assert_array_equal(trained.predict_bounds(x), whole.bounds)
+    np.testing.assert_array_equal(trained.predict_band(x), whole.band)
+
+
 def test_any_layout_in_memory_gives_the_same(model):
     x = waves()[0]
     expected = np.array(model.predict_bounds(x))

@@ -57,8 +57,8 @@ dinn_status make_prediction(const char **basis, invocation *call, bool targets) 
     *basis = dinn_backend_basis(call->backend, options.precision, options.product);
     say_guarantee(call, p->method, *basis);
     if (p->band_rate > 0)
-        say(call, "band: for the true value, at %s rate of %g%%\n",
-            p->band_is_empirical ? "an empirical" : "a Coverage", 100 * p->band_rate);
+        say(call, "band: for %g%% of true values (%s)\n", 100 * p->band_rate,
+            p->band_is_empirical ? "empirical" : "Coverage");
     return DINN_OK;
 }
 

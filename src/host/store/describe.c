@@ -89,7 +89,7 @@ static json_t *describe_columns(const column_set *set, const column_profile *col
     json_t *list = json_array();
     for (size_t c = 0; c < set->count; c++)
         json_array_append_new(list, json_pack("{ss so so so}", "name", set->names[c], "lowest",
-                                              number_json(columns[c].hull.lower), "highest",
+                                              number_json(columns[c].hull.lower + 0), "highest",
                                               number_json(columns[c].hull.upper), "mean_width",
                                               number_json(2 * columns[c].radius)));
     return list;

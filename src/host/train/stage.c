@@ -182,7 +182,7 @@ static void judge(stage *s, reading now, bool frozen) {
         END_STAGE(s, "stopped in epoch %zu: the held-out loss has not improved for %zu epochs",
                   epoch, settings->patience);
     } else if (epoch == settings->epochs) {
-        END_STAGE(s, "ran all %zu epochs", epoch);
+        END_STAGE(s, epoch == 1 ? "ran its %zu epoch" : "ran all %zu epochs", epoch);
     } else if (s->previous.parameters.buffer) {
         take_snapshot(&s->previous, s, now);
     }
@@ -223,7 +223,7 @@ static dinn_status finish_stage(stage *s) {
     const char *advice =
         p->epoch == 0 ? ""
         : s->settings->kind != STAGE_ENCLOSE
-            ? ". Try a lower rate"
+            ? ". Try a lower rate, or fewer epochs"
             : ". Try a lower rate, fewer epochs, a larger eps, or a warm start with small weights";
     return FAIL(DINN_BLEW_UP, "%s%s", p->ending, advice);
 }

@@ -128,6 +128,26 @@ static dinn_status describe_guarantees(writer *w) {
     return DINN_OK;
 }
 
+// A tolerance in per cent can swamp a reading that is far from zero, such as a density.
+static dinn_status describe_swamped(writer *w) {
+    const dinn_model *model = w->run->model;
+    const column_profile *features = w->run->profile.parts[PART_FEATURES];
+    size_t count = 0, first = 0;
+    for (size_t c = model->input.count; !model->stem.count && c-- > 0;) {
+        if (features[c].variance > 0 && features[c].radius > sqrt(features[c].variance)) {
+            count++;
+            first = c;
+        }
+    }
+    if (count)
+        TRY(ADD_LINE(w,
+                     "Features that vary less than their uncertainty: %zu, such as '%s', known to "
+                     "%.3g with a standard deviation of %.3g. Check their tolerances.",
+                     count, model->input.names[first], features[first].radius,
+                     sqrt(features[first].variance)));
+    return DINN_OK;
+}
+
 static dinn_status write_summary(writer *w, bool judges_width) {
     dinn_model *model = w->run->model;
     double useless = 0, excess;
@@ -138,6 +158,7 @@ static dinn_status write_summary(writer *w, bool judges_width) {
         TRY(describe_target(w, &excess, t));
         useless = excess <= USELESS_WIDTH * fabs(model->output.scale[t]) ? useless : excess;
     }
+    TRY(describe_swamped(w));
     TRY(describe_guarantees(w));
     KEEP(model->record.summary, arena_print(&model->memory, "%s", w->text));
     if (!judges_width || useless == 0)
