@@ -22,13 +22,23 @@ function(add_c_test name source)
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE test_support)
   target_compile_definitions(test_${name} PRIVATE ${ARGN})
-  if(DINN_BUNDLE) # its tests are for CUDA, and each would hold a megabyte of OpenCL's text
-    target_sources(test_${name} PRIVATE ../src/opencl/absent.c)
-  endif()
   add_dinn_test(${name} COMMAND test_${name})
 endfunction()
 
 set(backend_tests arithmetic enclosure handles itf1788 methods products replay seam trajectory)
+
+# The bundle's tests are for CUDA, and each would hold a megabyte of OpenCL's text. The vectors of
+# itf1788 do not travel, and there is no room for handles.
+if(DINN_BUNDLE)
+  list(REMOVE_ITEM backend_tests itf1788 handles)
+  foreach(name ${backend_tests})
+    add_c_test(${name} test_${name}.c)
+    target_sources(test_${name} PRIVATE ../src/opencl/absent.c)
+    install(TARGETS test_${name} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
+  endforeach()
+  return()
+endif()
+
 foreach(name cancel controller decimal margins process rows solvers team validation ${backend_tests})
   add_c_test(${name} test_${name}.c)
 endforeach()
@@ -53,10 +63,6 @@ if(DINN_CUDA_IMAGES)
 endif()
 foreach(name ${backend_tests})
   add_dinn_test(gpu_${name} COMMAND test_${name} WITH DINN_TEST_BACKEND=cuda)
-  # The vectors of itf1788 do not travel, and the bundle has no room for handles.
-  if(DINN_BUNDLE AND NOT name MATCHES "itf1788|handles")
-    install(TARGETS test_${name} DESTINATION tests COMPONENT bundle EXCLUDE_FROM_ALL)
-  endif()
   if(shim)
     add_dinn_test(shim_${name} COMMAND test_${name}
                   WITH DINN_TEST_BACKEND=cuda DINN_TEST_REQUIRED=1 ${shim})

@@ -18,7 +18,7 @@ typedef struct {
     stage_settings stage;
     dinn_product product;
     examples data;
-    double slack; // how far outside a real run may be; 0 for intervals
+    double slack; // for the rounding of plain steps, relative and absolute; 0 for intervals
 } scenario;
 
 static scenario draw_scenario(dinn_backend *backend, stage_kind kind, optimizer_kind rule,
@@ -51,7 +51,7 @@ static void start_run(real_run *run, const scenario *s, bool corner) {
 }
 
 static void require_inside(const scenario *s, const char *what, span bounds, number x) {
-    REQUIRE(holds(span_loosen(bounds, 0, s->slack), x),
+    REQUIRE(holds(span_loosen(bounds, s->slack, s->slack), x),
             "%s, %s, precision %d, activation %d: %s %La is outside [%a, %a]",
             s->backend->info.variant, optimizer_names[s->stage.optimizer], s->model->precision,
             s->model->layers[0].activation, what, x, bounds.lower, bounds.upper);

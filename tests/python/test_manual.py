@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import textwrap
 from pathlib import Path
@@ -123,3 +124,17 @@ def test_c(text):
         )
     Path("example.c").write_text(source)
     subprocess.run(["cc", "-Werror", f"-I{ROOT}/include", "-c", "example.c"], check=True)
+
+
+def test_an_activation_is_added_in_no_backend():
+    for folder in ("src", "tests"):
+        shutil.copytree(ROOT / folder, folder)
+    patch = "".join(text for _, text in FENCED.findall(PAGES["activation.md"]))
+    assert set(re.findall(r"^\+\+\+ b/(.*)/", patch, re.M)) == {"src/formulas", "tests"}
+    subprocess.run(["git", "apply"], input=patch, text=True, check=True)
+    compiler = ["cc", "-std=gnu23", "-D_GNU_SOURCE", "-DDINN_BITS=32", "-Werror", "-Isrc"]
+    compiler += ["-Isrc/host", f"-I{ROOT}/include", "-c"]
+    subprocess.run(
+        [*compiler, "tests/activations.c", "src/host/backend/reference/kernels.c"], check=True
+    )
+    assert b"hard_tanh_relax" in Path("kernels.o").read_bytes()
