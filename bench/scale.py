@@ -5,7 +5,6 @@ It writes about 3 GB of files to a temporary folder, and needs GNU time and, for
 """
 
 import argparse
-import datetime
 import json
 import random
 import statistics
@@ -38,22 +37,15 @@ def median(costs: Sequence[Cost]) -> Cost:
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def write_table(
-    path: Path, millions: int, spell: Callable[[float], str], dated: bool = False
-) -> None:
+def write_table(path: Path, millions: int) -> None:
     """Its rows repeat after the first million."""
-    draw, start, lines = random.Random(0), datetime.datetime(2020, 1, 1), []
-    for row in range(1_000_000):
+    draw, lines = random.Random(0), []
+    for _ in range(1_000_000):
         x = [draw.gauss(*sensor) for sensor in SENSORS]
-        cells = [*map(spell, [*x, x[0] + x[1] / 10 + draw.gauss(0, 0.1)])]
-        if dated:
-            cells += [
-                str(start + datetime.timedelta(minutes=row)),
-                draw.choice(["fast", "slow", "idle"]),
-            ]
-        lines.append(",".join(cells) + "\n")
+        cells = [*x, x[0] + x[1] / 10 + draw.gauss(0, 0.1)]
+        lines.append(",".join(f"{cell:.4f}" for cell in cells) + "\n")
     with path.open("w") as file:
-        file.write("a,b,c,d,e,f,g,y" + (",time,mode" if dated else "") + "\n")
+        file.write("a,b,c,d,e,f,g,y\n")
         for _ in range(millions):
             file.writelines(lines)
 
@@ -64,33 +56,11 @@ def prepare(table: Path) -> Cost:
     return run(PROGRAM, "prepare", "--data", table, *READING, "--out", out)
 
 
-def tables(folder: Path, python: str | None) -> None:
-    kinds: dict[str, tuple[Callable[[float], str], bool]] = {
-        "4 decimals": ("{:.4f}".format, False),
-        "1 decimal": ("{:.1f}".format, False),
-        "17 digits": (repr, False),
-        "2 decimals, a time and a label": ("{:.2f}".format, True),
-    }
-    table = folder / "table.csv"
-    timing = "import pandas, sys, timeit; "
-    timing += "print(timeit.timeit(lambda: pandas.read_csv(sys.argv[1]), number=1))"
-    print("| Cells | MB | `prepare`, MB/s | `pandas.read_csv`, MB/s |")
-    for name, (spell, dated) in kinds.items():
-        write_table(table, 1, spell, dated)
-        size, own, peer = table.stat().st_size / 1e6, [], []
-        for _ in range(2 * ROUNDS + 1):
-            own.append(prepare(table))
-            if python:
-                peer.append(float(subprocess.check_output([python, "-c", timing, table])))
-        beside = f"{size / statistics.median(peer):.0f}" if peer else ""
-        print(f"| {name} | {size:.0f} | {size / median(own).seconds:.0f} | {beside} |", flush=True)
-
-
 def rows(folder: Path) -> None:
     model, stage = folder / "model.h5", "stages=[{kind: point, epochs: 2, batch: 256}]"
     sized = [folder / f"{millions}.csv" for millions in (1, 10)]
     for table in sized:
-        write_table(table, int(table.stem), "{:.4f}".format)
+        write_table(table, int(table.stem))
 
     def train(table: Path, *more: str) -> Cost:
         return run(
@@ -186,14 +156,10 @@ def ranks(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["tables", "rows", "ranks"])
-    parser.add_argument("--pandas", metavar="PYTHON", help="an interpreter that has pandas")
+    parser.add_argument("part", choices=["rows", "ranks"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if arguments.part == "tables":
-            tables(Path(name), arguments.pandas)
-        else:
-            (rows if arguments.part == "rows" else ranks)(Path(name))
+        (rows if arguments.part == "rows" else ranks)(Path(name))
 
 
 if __name__ == "__main__":

@@ -142,6 +142,14 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
         ("interval_mul(c, in[2])", "interval_mul(c, interval_point(in[2].lo))"),
         ("either_sign(in[0]), either_sign(in[1])", "in[0], in[1]"),
     ],
+    ("real_forms", "host/bounds/real_forms.c"): [
+        ("layer_weights(net, net->parameters, i), e}", "m, e}"),
+        ("model->layers[i].inputs + 1", "2"),
+        ("{0, t}", "{0, 0}"),
+        ("{-t, t}", "{0, 0}"),
+        ("{-all, all}", "{-t, t}"),
+        ("{-all, all}", "{0, 0}"),
+    ],
     ("enclosure", "formulas/affine.h"): [
         ("interval_around_zero(error.hi)", "interval_point(lit(0))"),
         ("k[LAYER_OVERFLOW_WIDTH].lo", "lit(INFINITY)"),

@@ -39,7 +39,7 @@ if(DINN_BUNDLE)
   return()
 endif()
 
-foreach(name cancel controller decimal margins process rows solvers team validation ${backend_tests})
+foreach(name cancel controller decimal margins process real_forms rows solvers team validation ${backend_tests})
   add_c_test(${name} test_${name}.c)
 endforeach()
 add_c_test(constants_32 test_constants.c DINN_BITS=32)

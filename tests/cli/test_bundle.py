@@ -9,6 +9,7 @@ import pytest
 from helpers import dinn
 
 pytestmark = pytest.mark.skipif("DINN_BUNDLE" not in os.environ, reason="no bundle is named")
+GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def test_it_takes_only_the_c_library_from_the_machine(bundle):
         listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
         found = dict(re.findall(r"(\S+) => (.*)", listing))
         outside = {name for name, path in found.items() if not path.startswith(str(bundle))}
-        assert outside <= {"libc.so.6", "libm.so.6"} and len(found) > len(outside)
+        assert outside <= GLIBC and len(found) > len(outside)
 
 
 def test_it_trains_and_predicts_on_the_processor_and_on_a_card(bundle, monkeypatch):

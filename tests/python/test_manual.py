@@ -138,3 +138,12 @@ def test_an_activation_is_added_in_no_backend():
         [*compiler, "tests/activations.c", "src/host/backend/reference/kernels.c"], check=True
     )
     assert b"hard_tanh_relax" in Path("kernels.o").read_bytes()
+
+
+def test_dependencies_point_one_way():
+    chain = re.search(r"^`cli` →.*", PAGES["architecture.md"], re.M)[0].split("→")
+    level = {name: i for i, names in enumerate(chain) for name in re.findall(r"\w+", names)}
+    for folder in filter(Path.is_dir, (ROOT / "src/host").iterdir()):
+        for path in folder.rglob("*.[ch]"):
+            used = set(re.findall(r'#include "(\w+)/', path.read_text())) & level.keys()
+            assert all(level[name] > level[folder.name] for name in used - {folder.name}), path

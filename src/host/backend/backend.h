@@ -16,8 +16,9 @@ typedef struct {
     dinn_product kind;
 } product_call;
 
-// Outputs and inputs have one shape, and an output may be the very same view as an input.
-// `constants` is a row, real or of endpoints. A real output of a rigorous map takes the lower end.
+// Outputs and inputs have one shape, and an output may be the very same view as an input, or
+// have it as a plane. `constants` is a row, real or of endpoints. A real output of a rigorous map
+// takes the lower end.
 typedef struct {
     map_id id;
     tensor out[MAP_MOST_OUTPUTS], in[MAP_MOST_INPUTS], constants;

@@ -163,7 +163,7 @@ dinn_status affine_open(affine *f, tensor_pool *pool, const network *net, const 
     TRY(allocate(f));
     TRY(layer_constants(&f->constants, pool, net, allowance));
     if (has_real_forms(f))
-        TRY(real_forms_open(&f->real, pool, net, f->capacity, f->symbols));
+        TRY(real_forms_open(&f->real, pool, net, f->capacity));
     copy_first_weights(f);
     return DINN_OK;
 }
@@ -289,7 +289,7 @@ static void propagate_form(const affine *f, size_t i, tensor centre, tensor z) {
 }
 
 // The layers whose forms are of use. A linear output needs no relaxation, and the backward pass
-// bounds it no less tightly; nor is a form of any use where the box is exact.
+// bounds it no less tightly, short of overflow; nor is a form of any use where the box is exact.
 static size_t layers_with_forms(const affine *f) {
     const dinn_model *model = f->net->model;
     size_t count = model->layer_count;

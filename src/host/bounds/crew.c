@@ -107,7 +107,7 @@ static dinn_status share_among_members(const predictor *p, const task *t, size_t
     int threads = p->backend->info.threads;
     for (member *m = p->crew; m < p->crew + threads; m++)
         m->status = DINN_OK;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#pragma omp parallel for schedule(monotonic : dynamic) num_threads(threads)
     for (size_t run = 0; run < runs; run++)
         attempt(&p->crew[omp_get_thread_num()], p, t, run);
     const member *first = nullptr;

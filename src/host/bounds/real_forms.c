@@ -1,6 +1,6 @@
-// With n inputs and d symbols, let a = slope * c be an exact coefficient of an input, and m the
-// midpoint of its weight w. A plain sum of a * m, after the rounding of a, errs from the sum of a *
-// w by at most the sum of |a| * (|w - m| + growth(n + 1) * |m|), apart from underflow. Over all
+// With n inputs and at most d symbols, let a = slope * c be an exact coefficient of an input, and m
+// the midpoint of its weight w. A plain sum of a * m, after the rounding of a, errs from the sum of
+// a * w by at most the sum of |a| * (|w - m| + growth(n + 1) * |m|), apart from underflow. Over all
 // symbols that is at most the sum of S * E over the inputs, where
 //     S = (|slope| + t) * spread + d * t        E = |w - m| + growth(n + 1) * |m| + t
 // and t * t is 64 times the least normal number N. The terms in t cover what is flushed:
@@ -15,13 +15,12 @@
 #include "interval/format.h"
 #include "model/allowance.h"
 
-dinn_status real_forms_open(real_forms *f, tensor_pool *pool, const network *net, size_t rows,
-                            size_t symbols) {
+dinn_status real_forms_open(real_forms *f, tensor_pool *pool, const network *net, size_t rows) {
     const dinn_model *model = net->model;
     dinn_backend *backend = net->backend;
     dinn_precision precision = net->parameters.precision;
     number_format format = number_formats[precision];
-    double t = 8 * sqrt(format.normal), all = (double)symbols * t;
+    double t = 8 * sqrt(format.normal), all = (double)model->input.count * t;
     size_t count = model->weight_count,
            widest = size_max(model_widest_layer(model), model->input.count);
     tensor balls = pool_matrix(pool, precision, FORM_BALL, 1, count);

@@ -15,8 +15,7 @@ typedef struct {
 } real_forms;
 
 // The network's weights must not change afterwards.
-dinn_status real_forms_open(real_forms *f, tensor_pool *pool, const network *net, size_t rows,
-                            size_t symbols);
+dinn_status real_forms_open(real_forms *f, tensor_pool *pool, const network *net, size_t rows);
 // Layer i's coefficients are plain sums of (slope * c) * midpoint, over its inputs' coefficients c.
 // `spread` reaches as far as the sum of the sizes of each input's. Adds to the centres all that
 // the exact products with any of the weights may differ by.

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time the Gaussian process, MC dropout and cv beside their peers, and print Markdown tables.
+"""Compare large Gaussian processes with scikit-learn's, in time and results, as Markdown tables.
 
-Run it with a Python that has scikit-learn and, for the part `dropout`, PyTorch. dinn is timed as a
-whole command, from text to a file; a peer only for its call, on arrays in memory.
+Run it with a Python that has scikit-learn. dinn is timed as a whole command, from text to a file;
+its peer only for its call, on arrays in memory.
 """
 
 import argparse
@@ -18,15 +18,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-np, processes, kernels, networks, selection = map(
+np, processes, kernels = map(
     importlib.import_module,
-    [
-        "numpy",
-        "sklearn.gaussian_process",
-        "sklearn.gaussian_process.kernels",
-        "sklearn.neural_network",
-        "sklearn.model_selection",
-    ],
+    ["numpy", "sklearn.gaussian_process", "sklearn.gaussian_process.kernels"],
 )
 PROGRAM = os.environ.get("DINN", str(Path(__file__).resolve().parents[1] / "build/dinn"))
 Array = Any  # of NumPy, which the linters do without
@@ -131,64 +125,8 @@ def inducing(given: argparse.Namespace) -> None:
         print(f"| {score['normal_coverage']:.1%} |", flush=True)
 
 
-def torch_dropout(x: Array, y: Array, hidden: list[int], batch: int, epochs: int) -> list[float]:
-    """Seconds to train, and to take 100 samples of every row."""
-    torch = importlib.import_module("torch")
-    x, y = torch.tensor(x, dtype=torch.float32), torch.tensor(y[:, None], dtype=torch.float32)
-    layers = []
-    for inputs, outputs in zip([x.shape[1], *hidden], hidden, strict=False):
-        layers += [torch.nn.Linear(inputs, outputs), torch.nn.ReLU(), torch.nn.Dropout(0.5)]
-    net = torch.nn.Sequential(*layers, torch.nn.Linear(hidden[-1], 1))
-    optimizer = torch.optim.Adam(net.parameters(), fused=True)
-
-    def train(count: int) -> None:
-        for _ in range(count):
-            for rows in torch.randperm(len(x)).split(batch):
-                optimizer.zero_grad()
-                torch.nn.functional.mse_loss(net(x[rows]), y[rows]).backward()
-                optimizer.step()
-
-    def sample() -> None:
-        with torch.no_grad():
-            for part in x.split(512):
-                torch.std_mean(torch.stack([net(part) for _ in range(100)]), dim=0)
-
-    train(1)
-    return [timed(train, epochs)[0], timed(sample)[0]]
-
-
-def dropout(given: argparse.Namespace) -> None:
-    print("| Hidden layers | Batch | Epochs | `train`, s | PyTorch | `predict`, s | PyTorch |")
-    x, y = write(friedman(given.rows))
-    for hidden, batch, epochs in (([500] * 3, 256, 30), ([64, 64], 64, 100), ([300, 33], 37, 30)):
-        stage = f"stages=[{{kind: point, epochs: {epochs}, batch: {batch}}}]"
-        words = recipe(f"model={{kind: dropout, hidden: {hidden}}}", stage)
-        own = [
-            timed(dinn, "train", *words, "--out", "m.h5")[0],
-            timed(dinn, "predict", "m.h5", "t.csv")[0],
-        ]
-        pairs = zip(own, torch_dropout(x, y, hidden, batch, epochs), strict=True)
-        print(f"| {hidden} | {batch} | {epochs} |", *(f"{a:.2g} | {b:.2g} |" for a, b in pairs))
-
-
-def cv(given: argparse.Namespace) -> None:
-    print("| Rows | Hidden layers | `cv`, s | scikit-learn, s | Speed-up |")
-    for rows, hidden in ((500, [64, 64]), (5000, [64, 64]), (5000, [300, 300]), (100_000, [33])):
-        x, y = write(friedman(rows))
-        words = recipe(f"model.hidden={hidden}", "stages=[{kind: point, epochs: 30, batch: 64}]")
-        seconds, _ = timed(dinn, "cv", *words)
-        peer = networks.MLPRegressor(
-            hidden_layer_sizes=hidden, batch_size=64, max_iter=30, n_iter_no_change=30
-        )
-        arrays = x.astype("f4"), y.astype("f4")
-        theirs = min(
-            timed(selection.cross_validate, peer, *arrays, n_jobs=jobs)[0] for jobs in (1, -1)
-        )
-        print(f"| {rows} | {hidden} | {seconds:.2g} | {theirs:.2g} | {theirs / seconds:.1f}× |")
-
-
 def main() -> None:
-    parts = {"process": process, "inducing": inducing, "dropout": dropout, "cv": cv}
+    parts = {"process": process, "inducing": inducing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: all")
     parser.add_argument("--rows", type=int, default=5000)
