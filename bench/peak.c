@@ -1,9 +1,10 @@
 // Prints the seconds that one float32 multiply-add takes when all the cores do nothing else.
 // It is compiled for the machine at hand.
+#include <math.h>
 #include <omp.h>
 #include <stdio.h>
 
-enum { ROUNDS = 20000000, SUMS = 12 };
+enum { TRIES = 10, ROUNDS = 10000000, SUMS = 12 };
 
 #ifdef __AVX512F__
 typedef float vector __attribute__((vector_size(64)));
@@ -29,12 +30,16 @@ static float multiply_and_add(void) {
     return total[0];
 }
 
+// The best of several tries, as the threads may start on one core.
 int main(void) {
-    double start = omp_get_wtime(), total = 0;
+    double least = INFINITY, total = 0;
+    for (int i = 0; i < TRIES; i++) {
+        double start = omp_get_wtime();
 #pragma omp parallel reduction(+ : total)
-    total += multiply_and_add();
+        total += multiply_and_add();
+        least = fmin(least, omp_get_wtime() - start);
+    }
     size_t lanes = sizeof(vector) / sizeof(float);
-    printf("%g\n",
-           (omp_get_wtime() - start) / ROUNDS / SUMS / (double)lanes / omp_get_max_threads());
+    printf("%g\n", least / ROUNDS / SUMS / (double)lanes / omp_get_max_threads());
     return !(total > 0);
 }

@@ -1,5 +1,6 @@
 """One training step, as `dinn bench` and dinn_bench time it."""
 
+import itertools
 import json
 import math
 import sys
@@ -77,11 +78,13 @@ def dense_timers(kind: str, sizes: list[int], batch: int, precision: str) -> dic
     }
 
 
-def exact_timers(precision: str) -> dict[str, Timer]:
-    """A term's hull takes four products for each end."""
-    terms = 3 * 256 * sum(a * b for a, b in zip(PAPER, PAPER[1:], strict=False))
-    options = [*shape(PAPER, 256), "--product=exact", f"--precision={precision}"]
-    return {"Program": own_step("enclose", *options), FLOOR: floor(8 * terms, precision)}
+def floor_timers(sizes: list[int], batch: int, product: str, precision: str) -> dict[str, Timer]:
+    """A term takes three multiplications, or for its hull four for each end. The first layer hands
+    nothing back."""
+    weights = [a * b for a, b in itertools.pairwise(sizes)]
+    count = batch * (3 * sum(weights) - weights[0]) * (8 if product == "exact" else 3)
+    options = [*shape(sizes, batch), f"--product={product}", f"--precision={precision}"]
+    return {"Program": own_step("enclose", *options), FLOOR: floor(count, precision)}
 
 
 def dense() -> Iterator[Case]:
@@ -92,9 +95,12 @@ def dense() -> Iterator[Case]:
         for kind in KINDS:
             name = f"`{kind}`, {named(sizes)}, batch {batch}" + ", float64" * (sizes is PAPER)
             yield Case(name, partial(dense_timers, kind, sizes, batch, precision))
-    for precision in ("float32", "float64"):
-        name = f"`enclose`, {named(PAPER)}, batch 256, `exact`, {precision}"
-        yield Case(name, partial(exact_timers, precision))
+    for sizes, batch, product, precision in [
+        *((*s, "fast", "float32") for s in HEADLINES),
+        *((PAPER, 256, "exact", precision) for precision in ("float32", "float64")),
+    ]:
+        name = f"`enclose`, {named(sizes)}, batch {batch}, `{product}`, {precision}"
+        yield Case(name, partial(floor_timers, sizes, batch, product, precision))
 
 
 def layer_timers(name: str) -> dict[str, Timer]:
