@@ -36,6 +36,13 @@ TERMS: dict[tuple[str, str], list[tuple[str, str]]] = {
     ("products", "host/backend/cpu/kernels/pack.c"): [
         ("first + 0xffff", "first"),
         ("second + 0xffff", "second"),
+        ("at_most(f.first, lit(0)) & ", ""),
+        (" & at_most(x.rad, lit(0))", ""),
+    ],
+    ("products", "host/backend/cpu/kernels/sparse.c"): [("at + last", "at")],
+    ("seam", "host/backend/cpu/kernels/product.c"): [
+        ("finite ? sets : nullptr", "sets"),
+        ("x.lo += lit(0);", ";"),
     ],
     ("cli_layers", "host/model/allowance.c"): [
         ("span_point(6 * f.roundoff)", "span_point(5 * f.roundoff)"),
@@ -293,7 +300,8 @@ def mutants(source: Path) -> Iterator[Mutant]:
 
 
 def passes(build: Path, test: str) -> bool:
-    targets = ["dinn"] if test.startswith("cli_") else [f"test_{test.split('_')[-1]}"]
+    program = re.sub("^(shim|opencl_flushed)_", "", test)
+    targets = ["dinn"] if test.startswith("cli_") else [f"test_{program}"]
     targets += ["layer"] if test.startswith("opencl_") else []
     targets += ["shim"] if test.startswith("shim_") else []
     make = ["cmake", "--build", str(build), "--target", *targets]

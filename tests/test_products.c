@@ -136,6 +136,17 @@ static void a_product_large_enough_for_every_thread(void **state) {
     }
 }
 
+static void a_left_factor_that_is_mostly_zeros(void **state) {
+    FOR_EACH_PRECISION (precision) {
+        for (kind values = NARROW; values < KINDS; values++) {
+            problem p = draw_problem(38, 67, 97, values, precision);
+            for (size_t i = 0; i < p.m * p.k; i++)
+                p.a[i] = draw_below(4) ? span_point(0) : p.a[i];
+            check_problem(p, "zeros");
+        }
+    }
+}
+
 // Each row of one factor is `first` and then many of `rest`, and the other is all `other`.
 static void check_uniform(const char *what, const span values[3], size_t side, size_t k,
                           bool swapped, dinn_precision precision) {
@@ -198,7 +209,7 @@ static void overflow_is_unbounded(void **state) {
 }
 
 int main(void) {
-    RUN_TESTS(TEST(worst_cases_of_each_rounding_term), TEST(overflow_is_unbounded),
-              TEST(ragged_shapes_and_hostile_values),
+    RUN_TESTS(TEST(worst_cases_of_each_rounding_term), TEST(a_left_factor_that_is_mostly_zeros),
+              TEST(overflow_is_unbounded), TEST(ragged_shapes_and_hostile_values),
               TEST(a_product_large_enough_for_every_thread));
 }

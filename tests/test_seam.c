@@ -206,23 +206,49 @@ static void products_beyond_one_block_agree(void **state) {
     check_product(draw_product_case(2, 17, 4200, 20, 2), DINN_FLOAT32);
 }
 
+static void require_same_for_any_threads(const product_case *c, dinn_precision precision) {
+    FOR_EACH_BACKEND (backend) {
+        bool threaded = backend->ops == &cpu_backend;
+        span *wanted = !threaded ? nullptr : run_product(backend, precision, c);
+        for (int threads = 1; wanted && threads < 17; threads *= 2) {
+            dinn_backend *other;
+            REQUIRE_OK(
+                dinn_backend_open(&other, &(dinn_backend_options){backend->info.name,
+                                                                  backend->info.variant, threads}));
+            assert_memory_equal(run_product(other, precision, c), wanted,
+                                size_of(c->out) * sizeof(span));
+            dinn_backend_close(other);
+            assert_true(is_in_caller_mode(0));
+        }
+    }
+}
+
 static void results_do_not_depend_on_the_thread_count(void **state) {
     for (size_t style = 0; style < 3; style++) {
         product_case c = draw_product_case(1, 101, 530, 203, style);
-        FOR_EACH_BACKEND (backend) {
-            bool threaded = backend->ops == &cpu_backend;
-            span *wanted = !threaded ? nullptr : run_product(backend, DINN_FLOAT32, &c);
-            for (int threads = 1; wanted && threads < 17; threads *= 2) {
-                dinn_backend *other;
-                REQUIRE_OK(dinn_backend_open(
-                    &other,
-                    &(dinn_backend_options){backend->info.name, backend->info.variant, threads}));
-                assert_memory_equal(run_product(other, DINN_FLOAT32, &c), wanted,
-                                    size_of(c.out) * sizeof(span));
-                dinn_backend_close(other);
-                assert_true(is_in_caller_mode(0));
-            }
+        require_same_for_any_threads(&c, DINN_FLOAT32);
+    }
+}
+
+// A thread passes over zeros only if it has many rows. The first row's sums are zeros with a sign.
+static void passing_over_zeros_changes_no_bit(void **state) {
+    enum { ROWS = 101, TERMS = 300, COLUMNS = 203 };
+    for (size_t trial = 0; trial < 8; trial++) {
+        dinn_precision precision = trial % 2;
+        product_case c = draw_product_case(1, ROWS, TERMS, COLUMNS, trial & 2);
+        for (size_t i = 0; i < size_of(c.a); i++)
+            c.a.values[i] = i < TERMS || draw_below(5) < 3 ? span_point(0) : c.a.values[i];
+        if (trial < 4) {
+            check_product(c, precision);
+            continue;
         }
+        c.adds = 0;
+        c.out.layout = DENSE;
+        c.a.values[0] = c.a.values[TERMS / 2] = span_point(-number_formats[precision].normal);
+        for (size_t term = 0; term < TERMS; term++)
+            c.b.values[term * COLUMNS] = span_point(0x1p-60);
+        c.b.values[COLUMNS / 2] = span_point(INFINITY);
+        require_same_for_any_threads(&c, precision);
     }
 }
 
@@ -318,7 +344,8 @@ static void the_self_test_refuses_wrong_arithmetic(void **state) {
 
 int main(void) {
     RUN_TESTS(TEST(maps_agree), TEST(products_agree), TEST(products_beyond_one_block_agree),
-              TEST(results_do_not_depend_on_the_thread_count), TEST(reductions_sum_along_each_axis),
+              TEST(results_do_not_depend_on_the_thread_count),
+              TEST(passing_over_zeros_changes_no_bit), TEST(reductions_sum_along_each_axis),
               TEST(gather_picks_rows_and_scatter_adds_them_back),
               TEST(the_self_test_refuses_wrong_arithmetic));
 }

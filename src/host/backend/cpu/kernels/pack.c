@@ -26,6 +26,8 @@ FORMULA void pack_vector(const packer *p, scalar *to, interval planes) {
     } else {
         ball x = planes_as_ball(planes, p->form);
         fast_factors f = p->left ? fast_left(x, p->terms) : fast_right(x, p->terms);
+        if (SKIPS_ZEROS && p->left) // an exact zero needs no lift
+            f.second = choose(at_most(f.first, lit(0)) & at_most(x.rad, lit(0)), lit(0), f.second);
         store_whole(to, f.mid);
         if (p->s == SCHEME_BFLOAT16) {
             store_whole(to + p->to.plane, bfloat16_pair(f.first, f.second));

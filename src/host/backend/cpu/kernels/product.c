@@ -15,6 +15,10 @@ enum {
     FEW_ROWS = 36,
     // Rows this far apart would all fall in one set of the cache.
     PAGE_BYTES = 4096,
+
+    SPARSE_STRIPS = 6,
+    // The sets of terms follow the packed columns, in the same room.
+    SETS_AT = 3 * BLOCK_DEPTH * SPARSE_COLUMNS * sizeof(scalar),
 };
 
 // float32 runs with subnormals flushed, which the bound accounts for: they are slow on many
@@ -55,6 +59,8 @@ FORMULA void finish_lanes(destination d, scheme s, fast_terms terms, const scala
     interval x = interval_point(load_whole(sums + column));
     if (s != SCHEME_REAL)
         x.hi = load_whole(sums + STRIP_PLANE + column);
+    else if (SKIPS_ZEROS)
+        x.lo += lit(0); // whether zeros were passed over must not show in a zero's sign
     if (s == SCHEME_FAST || s == SCHEME_BFLOAT16)
         x = fast_enclosure(x.lo, x.hi, terms);
     if (d.addend) {
@@ -81,7 +87,7 @@ typedef struct {
 } region;
 
 // out = addend + the strip's sums. `usual` promises contiguous rows that are not in ball form.
-FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *strip, region r) {
+FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *all, region r) {
     const tensor *out = &job->out, *addend = &job->addend;
     destination d = {(scalar *)out->buffer + tensor_position(out, 0, r.row, r.column),
                      nullptr,
@@ -95,10 +101,10 @@ FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *str
         d.addend = (const scalar *)addend->buffer + tensor_position(addend, 0, r.row, r.column);
     size_t out_step = out->stride[ROW], addend_step = addend->stride[ROW];
     fast_terms terms = job->terms;
-    const scalar *sums = strip;
+    const scalar *sums = all;
     for (size_t row = 0; row < r.rows; row++, d.out += out_step, sums += STRIP_COLUMNS) {
-        if (sums == strip + STRIP_PLANE)
-            sums = strip += round_up(r.columns, LANES);
+        if (sums == all + STRIP_PLANE)
+            sums = all += round_up(r.columns, LANES);
         size_t c = 0;
         for (; c + LANES <= r.columns; c += LANES)
             finish_lanes(d, s, terms, sums, c, LANES);
@@ -113,14 +119,14 @@ static bool is_usual(const tensor *t) {
     return !t->buffer || (t->stride[COLUMN] == 1 && t->form != FORM_BALL);
 }
 
-OPAQUE static void finish(const block *job, const scalar *strip, region r) {
+OPAQUE static void finish(const block *job, const scalar *all, region r) {
     bool usual = is_usual(&job->out) && is_usual(&job->addend);
     if (usual && job->s == SCHEME_REAL)
-        finish_as(job, SCHEME_REAL, true, strip, r);
+        finish_as(job, SCHEME_REAL, true, all, r);
     else if (usual && job->s != SCHEME_EXACT)
-        finish_as(job, SCHEME_FAST, true, strip, r);
+        finish_as(job, SCHEME_FAST, true, all, r);
     else
-        finish_as(job, job->s, false, strip, r);
+        finish_as(job, job->s, false, all, r);
 }
 
 // Asks for the rows that `finish` will touch, so that they arrive while the sums are formed.
@@ -134,9 +140,10 @@ static void prefetch_rows(const tensor *out, region r) {
     }
 }
 
-// Passes down the packed rows with packed columns, which stay in the second-level cache.
-static void multiply_columns(const block *job, packed left, packed right, size_t column,
-                             size_t columns) {
+// Passes down the packed rows with packed columns, which stay in the second-level cache. With
+// `sets`, it passes over the zeros.
+static void multiply_columns(const block *job, packed left, const term_set *sets, packed right,
+                             size_t column, size_t columns) {
     size_t m = job->out.shape[ROW], depth = job->a.shape[COLUMN];
     bool prefetches =
         job->out.stride[COLUMN] == 1 && tensor_count(job->out) * sizeof(scalar) > RIGHT_BYTES / 4;
@@ -144,20 +151,26 @@ static void multiply_columns(const block *job, packed left, packed right, size_t
     fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
-    alignas(VECTOR_BYTES) scalar strip[2 * STRIP_PLANE];
-    size_t height = STRIP_COLUMNS / round_up(columns, LANES) * TILE_ROWS;
-    for (size_t first = 0; first < m; first += height) {
-        region r = {first, size_min(height, m - first), column, columns};
+    alignas(VECTOR_BYTES) strip strips[SKIPS_ZEROS ? SPARSE_STRIPS : 1];
+    size_t height = strip_rows(columns), together = height * (sets ? SPARSE_STRIPS : 1);
+    for (size_t first = 0; first < m; first += together) {
+        size_t rows = size_min(together, m - first);
         if (prefetches)
-            prefetch_rows(&job->out, r);
+            prefetch_rows(&job->out, (region){first, rows, column, columns});
         if (switches)
             fp_mode_set(summing);
-        KERNEL(multiply)
-        (strip, left, right, job->s, r.rows, depth, columns);
-        left.numbers += r.rows * left.row_stride;
+        if (SKIPS_ZEROS && sets)
+            KERNEL(multiply_sparse)
+        (strips, left, sets + first * divide_up(depth, SET_TERMS), right, job->s, rows, depth);
+        else KERNEL(multiply)
+        (*strips, left, right, job->s, rows, depth, columns);
+        left.numbers += rows * left.row_stride;
         if (switches)
             fp_mode_set(FP_UPWARD);
-        finish(job, strip, r);
+        for (size_t i = 0; i * height < rows; i++)
+            finish(
+                job, strips[i],
+                (region){first + i * height, size_min(height, rows - i * height), column, columns});
     }
     if (job->s == SCHEME_REAL)
         fp_mode_set(FP_UPWARD);
@@ -199,17 +212,41 @@ static packed right_factor(const block *job, const tensor *source, char *room) {
     return right;
 }
 
+// Gives the number of columns that it has done: none, unless many of the rows' numbers are zero.
+static size_t multiply_past_zeros(const block *job, packed left, char *room) {
+    size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN];
+    if (!SKIPS_ZEROS || job->s == SCHEME_EXACT || m <= FEW_ROWS || n < SPARSE_COLUMNS ||
+        depth < SET_TERMS / 2 ||
+        SETS_AT + m * divide_up(depth, SET_TERMS) * sizeof(term_set) > CPU_RIGHT_BYTES)
+        return 0;
+    term_set *sets = (term_set *)(room + SETS_AT);
+    if (!KERNEL(find_terms)(sets, left, job->s, m, depth))
+        return 0;
+    size_t column = 0;
+    for (; column + SPARSE_COLUMNS <= n; column += SPARSE_COLUMNS) {
+        tensor source = tensor_slice(job->b, COLUMN, column, SPARSE_COLUMNS);
+        packed right = {(scalar *)room, depth * SPARSE_COLUMNS, SPARSE_COLUMNS, TILE_COLUMNS};
+        KERNEL(pack)
+        (right, &source, job->s, false, &job->terms);
+        bool finite = KERNEL(is_finite)
+        (right.numbers, scheme_planes(job->s) * right.plane);
+        multiply_columns(job, left, finite ? sets : nullptr, right, column, SPARSE_COLUMNS);
+    }
+    return column;
+}
+
 static void multiply_block(block *job, const cpu_context *cpu, int thread) {
     size_t depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN], planes = scheme_planes(job->s);
     set_terms(job);
     packed left = left_factor(job, cpu->left + (size_t)thread * CPU_LEFT_BYTES);
     size_t panels = size_max(1, RIGHT_BYTES / (depth * TILE_COLUMNS * planes * sizeof(scalar)));
     size_t width = TILE_COLUMNS * size_min(panels, STRIP_COLUMNS / TILE_COLUMNS);
-    for (size_t column = 0; column < n; column += width) {
+    char *room = cpu->right + (size_t)thread * CPU_RIGHT_BYTES;
+    for (size_t column = multiply_past_zeros(job, left, room); column < n; column += width) {
         size_t columns = size_min(width, n - column);
         tensor source = tensor_slice(job->b, COLUMN, column, columns);
-        packed right = right_factor(job, &source, cpu->right + (size_t)thread * CPU_RIGHT_BYTES);
-        multiply_columns(job, left, right, column, columns);
+        packed right = right_factor(job, &source, room);
+        multiply_columns(job, left, nullptr, right, column, columns);
     }
 }
 

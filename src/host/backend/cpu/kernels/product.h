@@ -1,5 +1,6 @@
 // The parts of a matrix product. pack.c turns blocks of the factors into planes that the inner
-// loops stream, tiles.c multiplies those, and product.c holds the loops over blocks and threads.
+// loops stream, tiles.c or sparse.c multiplies those, and product.c holds the loops over blocks and
+// threads.
 #ifndef DINN_CPU_PRODUCT_H
 #define DINN_CPU_PRODUCT_H
 
@@ -47,6 +48,11 @@ typedef struct {
 // A strip holds TILE_ROWS rows of sums, STRIP_COLUMNS apart, in two planes: real; lower and upper;
 // or midpoint and radius. Where the columns are few, further tiles of rows stand beside the first.
 enum { STRIP_PLANE = TILE_ROWS * STRIP_COLUMNS };
+typedef scalar strip[2 * STRIP_PLANE];
+
+static inline size_t strip_rows(size_t columns) {
+    return STRIP_COLUMNS / round_up(columns, LANES) * TILE_ROWS;
+}
 
 // Needs FP_UPWARD. Lanes past the last column are filled with harmless numbers.
 void KERNEL(pack)
@@ -55,6 +61,25 @@ void KERNEL(pack)
 // Multiplies a strip's worth of packed rows by `columns` packed columns over `depth` terms. Needs
 // FP_UPWARD for SCHEME_EXACT, and otherwise rounding to nearest.
 void KERNEL(multiply)
-(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns);
+(scalar *all, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns);
+
+// It takes as many loads as multiplications, which wider or narrower vectors have not been timed
+// on.
+#define SKIPS_ZEROS (VECTOR_BYTES == 32)
+
+// A bit for each of SET_TERMS terms of a row: whether it is not zero.
+typedef uint64_t term_set;
+enum { SET_TERMS = 64, SPARSE_VECTORS = 12, SPARSE_COLUMNS = SPARSE_VECTORS * LANES };
+
+// Fills the sets of each row in turn. False if multiply_sparse would be no faster.
+bool KERNEL(find_terms)
+(term_set *sets, packed left, scheme s, size_t rows, size_t depth);
+bool KERNEL(is_finite)
+(const scalar *numbers, size_t count);
+// As `multiply` does for SPARSE_COLUMNS columns, packed in whole rows, into as many strips as the
+// rows fill.
+void KERNEL(multiply_sparse)
+(strip *strips, packed left, const term_set *sets, packed right, scheme s, size_t rows,
+ size_t depth);
 
 #endif
