@@ -139,7 +139,7 @@ static void a_product_large_enough_for_every_thread(void **state) {
 static void a_left_factor_that_is_mostly_zeros(void **state) {
     FOR_EACH_PRECISION (precision) {
         for (kind values = NARROW; values < KINDS; values++) {
-            problem p = draw_problem(75, 35, 97, values, precision);
+            problem p = draw_problem(112, 33, 97, values, precision);
             for (size_t i = 0; i < p.m * p.k; i++) {
                 double size = span_magnitude(p.a[i]); // a midpoint of zero is not enough
                 p.a[i] = draw_below(4)   ? span_point(0)

@@ -70,15 +70,22 @@ FORMULA real choose(mask m, real a, real b) { return (real)((m & (bits)a) | (~m 
 #endif
 
 FORMULA real load_first(const scalar *from, size_t count) {
+#ifdef DINN_ISA_avx2
+    bits lane = BY_PRECISION(((bits){0, 1, 2, 3, 4, 5, 6, 7}), ((bits){0, 1, 2, 3}));
+    return X86(maskload)(from, (__m256i)(lane < (lane_bits)count));
+#else
     real x = {0};
     for (size_t i = 0; i < count; i++)
         x[i] = from[i];
     return x;
+#endif
 }
 
 FORMULA void store_first(scalar *to, size_t count, real x) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = x[i];
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        if (i < count)
+            to[i] = x[i];
+    }
 }
 #endif
 
