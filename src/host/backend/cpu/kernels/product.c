@@ -18,7 +18,7 @@ enum {
 
     SPARSE_STRIPS = 6,
     // The sets of terms follow the packed columns, in the same room.
-    SETS_AT = 3 * BLOCK_DEPTH * SPARSE_COLUMNS * sizeof(scalar),
+    SETS_AT = sizeof(scalar) * 3 * BLOCK_DEPTH * SPARSE_COLUMNS,
 };
 
 // float32 runs with subnormals flushed, which the bound accounts for: they are slow on many
@@ -214,9 +214,10 @@ static packed right_factor(const block *job, const tensor *source, char *room) {
 
 // Gives the number of columns that it has done: none, unless many of the rows' numbers are zero.
 static size_t multiply_past_zeros(const block *job, packed left, char *room) {
+    if (!SKIPS_ZEROS)
+        return 0;
     size_t m = job->a.shape[ROW], depth = job->a.shape[COLUMN], n = job->out.shape[COLUMN];
-    if (!SKIPS_ZEROS || job->s == SCHEME_EXACT || m <= FEW_ROWS || n < SPARSE_COLUMNS ||
-        depth < SET_TERMS / 2 ||
+    if (job->s == SCHEME_EXACT || m <= FEW_ROWS || n < SPARSE_COLUMNS || depth < SET_TERMS / 2 ||
         SETS_AT + m * divide_up(depth, SET_TERMS) * sizeof(term_set) > CPU_RIGHT_BYTES)
         return 0;
     term_set *sets = (term_set *)(room + SETS_AT);
