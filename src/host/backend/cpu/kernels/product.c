@@ -87,7 +87,7 @@ typedef struct {
 } region;
 
 // out = addend + the strip's sums. `usual` promises contiguous rows that are not in ball form.
-FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *all, region r) {
+FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *strip, region r) {
     const tensor *out = &job->out, *addend = &job->addend;
     destination d = {(scalar *)out->buffer + tensor_position(out, 0, r.row, r.column),
                      nullptr,
@@ -101,10 +101,10 @@ FORMULA void finish_as(const block *job, scheme s, bool usual, const scalar *all
         d.addend = (const scalar *)addend->buffer + tensor_position(addend, 0, r.row, r.column);
     size_t out_step = out->stride[ROW], addend_step = addend->stride[ROW];
     fast_terms terms = job->terms;
-    const scalar *sums = all;
+    const scalar *sums = strip;
     for (size_t row = 0; row < r.rows; row++, d.out += out_step, sums += STRIP_COLUMNS) {
-        if (sums == all + STRIP_PLANE)
-            sums = all += round_up(r.columns, LANES);
+        if (sums == strip + STRIP_PLANE)
+            sums = strip += round_up(r.columns, LANES);
         size_t c = 0;
         for (; c + LANES <= r.columns; c += LANES)
             finish_lanes(d, s, terms, sums, c, LANES);
@@ -119,14 +119,14 @@ static bool is_usual(const tensor *t) {
     return !t->buffer || (t->stride[COLUMN] == 1 && t->form != FORM_BALL);
 }
 
-OPAQUE static void finish(const block *job, const scalar *all, region r) {
+OPAQUE static void finish(const block *job, const scalar *strip, region r) {
     bool usual = is_usual(&job->out) && is_usual(&job->addend);
     if (usual && job->s == SCHEME_REAL)
-        finish_as(job, SCHEME_REAL, true, all, r);
+        finish_as(job, SCHEME_REAL, true, strip, r);
     else if (usual && job->s != SCHEME_EXACT)
-        finish_as(job, SCHEME_FAST, true, all, r);
+        finish_as(job, SCHEME_FAST, true, strip, r);
     else
-        finish_as(job, job->s, false, all, r);
+        finish_as(job, job->s, false, strip, r);
 }
 
 // Asks for the rows that `finish` will touch, so that they arrive while the sums are formed.
@@ -151,7 +151,7 @@ static void multiply_columns(const block *job, packed left, const term_set *sets
     fp_mode summing = FLUSHES ? FP_NEAREST_FLUSHING : FP_NEAREST;
     if (job->s == SCHEME_REAL)
         fp_mode_set(summing);
-    alignas(VECTOR_BYTES) strip strips[SKIPS_ZEROS ? SPARSE_STRIPS : 1];
+    alignas(VECTOR_BYTES) strip_sums strips[SKIPS_ZEROS ? SPARSE_STRIPS : 1];
     size_t height = strip_rows(columns), together = height * (sets ? SPARSE_STRIPS : 1);
     for (size_t first = 0; first < m; first += together) {
         size_t rows = size_min(together, m - first);

@@ -48,7 +48,7 @@ typedef struct {
 // A strip holds TILE_ROWS rows of sums, STRIP_COLUMNS apart, in two planes: real; lower and upper;
 // or midpoint and radius. Where the columns are few, further tiles of rows stand beside the first.
 enum { STRIP_PLANE = TILE_ROWS * STRIP_COLUMNS };
-typedef scalar strip[2 * STRIP_PLANE];
+typedef scalar strip_sums[2 * STRIP_PLANE];
 
 static inline size_t strip_rows(size_t columns) {
     return STRIP_COLUMNS / round_up(columns, LANES) * TILE_ROWS;
@@ -61,10 +61,9 @@ void KERNEL(pack)
 // Multiplies a strip's worth of packed rows by `columns` packed columns over `depth` terms. Needs
 // FP_UPWARD for SCHEME_EXACT, and otherwise rounding to nearest.
 void KERNEL(multiply)
-(scalar *all, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns);
+(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns);
 
-// It takes as many loads as multiplications, which wider or narrower vectors have not been timed
-// on.
+// Passing over zeros takes a load for each multiplication. It has been timed with AVX2 alone.
 #define SKIPS_ZEROS (VECTOR_BYTES == 32)
 
 // A bit for each of SET_TERMS terms of a row: whether it is not zero.
@@ -79,7 +78,7 @@ bool KERNEL(is_finite)
 // As `multiply` does for SPARSE_COLUMNS columns, packed in whole rows, into as many strips as the
 // rows fill.
 void KERNEL(multiply_sparse)
-(strip *strips, packed left, const term_set *sets, packed right, scheme s, size_t rows,
+(strip_sums *strips, packed left, const term_set *sets, packed right, scheme s, size_t rows,
  size_t depth);
 
 #endif

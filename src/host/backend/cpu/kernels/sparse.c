@@ -8,6 +8,7 @@
 // Each term needs a load here, so passing over fewer than this share would gain nothing.
 constexpr double LEAST_ZEROS = 0.35;
 
+// The middle plane of three is the size of the first, so it need not be read.
 bool KERNEL(find_terms)
 (term_set *sets, packed left, scheme s, size_t rows, size_t depth) {
     size_t count = 0, last = (scheme_planes(s) - 1) * left.plane;
@@ -59,7 +60,7 @@ OPAQUE static void add_terms(scalar *out, bool accumulate, term_set set, const s
 
 // The part of the right factor that one set of terms picks from stays in the first-level cache.
 void KERNEL(multiply_sparse)
-(strip *strips, packed left, const term_set *sets, packed right, scheme s, size_t rows,
+(strip_sums *strips, packed left, const term_set *sets, packed right, scheme s, size_t rows,
  size_t depth) {
     size_t sets_in_row = divide_up(depth, SET_TERMS), height = strip_rows(SPARSE_COLUMNS);
     for (size_t p = 0; p < scheme_planes(s); p++) {

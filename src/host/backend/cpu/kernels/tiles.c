@@ -97,10 +97,10 @@ OPAQUE static void exact_tile(const tile *t, size_t left_plane, size_t right_pla
 }
 
 void KERNEL(multiply)
-(scalar *all, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns) {
+(scalar *strip, packed left, packed right, scheme s, size_t rows, size_t depth, size_t columns) {
     size_t passes = s == SCHEME_EXACT ? 1 : scheme_planes(s);
     for (size_t p = 0; p < passes; p++) {
-        scalar *sums = all + size_min(p, 1) * STRIP_PLANE;
+        scalar *sums = strip + size_min(p, 1) * STRIP_PLANE;
         for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
             tile t = {
                 .sums = sums + column,
